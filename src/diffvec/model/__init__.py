@@ -1,0 +1,1 @@
+"""MVformer, ResTraj and their weights. Needs only torch and numpy."""

@@ -1,0 +1,180 @@
+"""The bundled MVformer: four tokens a gap, each a patch of motion vectors.
+
+Two tokens hold the fixes on either side, and two the halves of the gap. The network does not have to draw a path
+from nothing: it also gates *guides*, which are the velocities around the gap and the blended passages. That keeps
+it exact on a ship that strays a metre in a mile as well as on a walker who doubles back.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from diffvec.model.inputs import KNOTS, REPORTS, STRIDES, State, Windows
+from diffvec.model.mvformer import Block, Linear, motion_vectors, reconstruct, step_embedding
+from diffvec.model.passages import BLENDS, PassageMixer, log_length, squash
+from diffvec.model.restraj import Schedule
+
+SCHEDULE = Schedule()
+GUIDING_SLOTS = 7
+VELOCITY_GUIDES = 2 * GUIDING_SLOTS + 2 * REPORTS + 3
+ROUTE_GUIDES = 2 * BLENDS + 3
+OUTPUTS = (VELOCITY_GUIDES, ROUTE_GUIDES, 2, 1)  # for each knot: two sets of gates, a motion vector, the radius
+GAP_FEATURES = 9
+
+
+@dataclass(frozen=True)
+class Config:
+    width: int = 128
+    layers: int = 4
+    heads: int = 2
+    hidden: int = 256
+    passage_width: int = 64
+
+
+class Estimate(NamedTuple):
+    offsets: Tensor  # (n, KNOTS + 1, 2), from the first anchor on
+    log_radius: Tensor  # (n, KNOTS + 1)
+    roughness: Tensor  # (n, 2): mean and spread of the log of the path's wander between knots, over kappa
+
+    @property
+    def kappa(self) -> Tensor:
+        """The chain's noise scale. A fixed one would swamp easy gaps and barely stir hard ones."""
+        return self.log_radius.detach().exp().mean(1)[:, None, None]
+
+
+class Sides(NamedTuple):
+    features: Tensor  # (n, side, features)
+    gap: Tensor  # (n, GAP_FEATURES)
+    guides: Tensor  # (n, guides, 2)
+    wobble: Tensor  # (n, 1, 1): how far the velocities around the gap are from the chord's
+
+
+def read_sides(windows: Windows) -> Sides:
+    chord, log_scale, log_seconds, is_open, backwards, found = windows.gap.unbind(1)
+    along = torch.stack([chord, torch.zeros_like(chord)], -1)[:, None, None]
+    outward = torch.arange(-1, 2, 2, device=chord.device)[:, None, None]
+    seen = windows.lag[..., None] > 0
+    lag = torch.where(seen, windows.lag[..., None], 1.0)
+    step = torch.where(seen, motion_vectors(lag), 1.0).clamp(min=1e-7)
+    velocity = outward * motion_vectors(windows.context) / step
+    leg = (velocity - along) * seen
+    mean = (outward * windows.context / lag - along) * seen
+    told = ~windows.reported[..., :1].isnan()
+    reported = (windows.reported - along).nan_to_num(0.0)
+    near = torch.cat([mean[:, :, :4], reported[:, :, :1]], 2).norm(dim=-1)
+    wobble = (near.sum((1, 2)) / (seen[:, :, :4].sum((1, 2, 3)) + 1) + 1e-7)[:, None, None]
+    unit = wobble[..., None]
+    speed = velocity.norm(dim=-1, keepdim=True)
+    legs = [
+        squash(leg * (2 / unit)),
+        squash(leg * 3),
+        squash(mean * (2 / unit)),
+        squash((speed - along[..., :1]) * (2 / unit)),
+        (speed + 0.02).log() / 2,
+        step.log() / 2 + 1,
+        lag.log() / 2,
+        torch.ones_like(lag),
+    ]
+    reports = [squash(reported * (2 / unit)), squash((reported - leg[:, :, :1]) * (4 / unit)), torch.ones_like(told)]
+    features = torch.cat([(torch.cat(legs, -1) * seen).flatten(2), (torch.cat(reports, -1) * told).flatten(2)], -1)
+    log_wobble = (wobble.flatten() + 1e-5).log()
+    gap = [
+        chord,
+        (chord + 0.01).log(),
+        (log_scale.clamp(max=13) - 6) / 2,
+        (log_seconds.clamp(-1, 11) - 5) / 2,
+        (log_scale - log_seconds).clamp(-6, 6) / 2,
+        log_wobble / 2 + 1,
+        is_open,
+        backwards,
+        found / 8,
+    ]
+    guides = [mean[:, :, :GUIDING_SLOTS].flatten(1, 2), reported.flatten(1, 2), along[:, 0] / 4]
+    return Sides(features, torch.stack(gap, 1), torch.cat(guides, 1), wobble)
+
+
+def in_halves(knots: Tensor) -> Tensor:
+    """(n, routes, knots, 2) to one patch for each half of the gap."""
+    return knots.unflatten(2, (2, -1)).transpose(1, 2).flatten(2)
+
+
+class Network(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.embed_side = Linear(11 * len(STRIDES) + 5 * REPORTS, width)
+        self.embed_gap = Linear(GAP_FEATURES, 4 * width)
+        self.embed_state = Linear(4 * KNOTS + 1, width)
+        self.embed_step = Linear(width, width)
+        self.mixer = PassageMixer(config.passage_width, width)
+        self.embed_routes = Linear(2 * BLENDS * KNOTS, width)
+        self.embed_summary = Linear(self.mixer.summary_width, 2 * width)
+        self.blocks = nn.ModuleList(Block(width, config.heads, config.hidden) for _ in range(config.layers))
+        self.early_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.heads = nn.ModuleList(Linear(width, KNOTS // 2 * sum(OUTPUTS)) for _ in range(2))
+        self.gap_head = Linear(2 * width, 5)
+        for parameter in (*self.heads.parameters(), *self.gap_head.parameters()):
+            nn.init.zeros_(parameter)
+
+    def forward(self, windows: Windows, state: State | None = None) -> Estimate:
+        sides, n = read_sides(windows), len(windows.gap)
+        before, after = self.embed_side(sides.features).chunk(2, 1)
+        inside = before.new_zeros(n, 2, self.config.width)
+        if state is not None:
+            surprise = (state.offsets - (1 - state.eta) * state.first) / state.kappa
+            paths = [surprise, motion_vectors(surprise) / (state.eta.sqrt() + 0.1), state.first / state.kappa]
+            paths = squash(torch.stack([*paths, motion_vectors(state.first) * 4 / state.kappa], 1))
+            patches = torch.cat([in_halves(paths), (state.kappa.log() / 2 + 2).expand(n, 2, 1)], -1)
+            inside = (
+                self.embed_state(patches) + self.embed_step(step_embedding(state.level, self.config.width))[:, None]
+            )
+        x = self.blocks[0](torch.cat([before, inside, after], 1) + self.embed_gap(sides.gap).view(n, 4, -1))
+
+        blends = self.mixer(windows, self.early_norm(x[:, 1:3]).flatten(1), state)
+        shown = in_halves(blends.routes[:, :, 1::2])
+        shown = torch.cat([squash(shown * 10), squash(shown * (8 / (sides.wobble + 1e-3))) / 2], -1)
+        told = self.embed_routes(shown) + self.embed_summary(blends.summary).view(n, 2, -1)
+        x = x + functional.pad(told, (0, 0, 1, 1))
+        for block in self.blocks[1:]:
+            x = block(x)
+        x = self.norm(x[:, 1:3])
+
+        outputs = torch.cat([head(x[:, half].contiguous()) for half, head in enumerate(self.heads)], 1)
+        velocity_gates, route_gates, vectors, log_radius = outputs.view(n, KNOTS, -1).split(OUTPUTS, -1)
+        size, radius, first_radius, rough, rough_spread = self.gap_head(x.flatten(1)).unbind(1)
+        is_open = windows.gap[:, 3, None]
+        share = torch.arange(KNOTS + 1, device=x.device) / KNOTS
+        envelope = (share[1:] * (1 - share[1:] * (1 - is_open)))[..., None]
+        offsets = (velocity_gates * envelope) @ torch.cat([sides.guides, blends.misses], 1) / 2
+        tangent = motion_vectors(blends.routes[:, 1]) * 2
+        routes = torch.cat([blends.routes, tangent[:, None]], 1)
+        unit = sides.wobble.sqrt() * (sides.wobble / (sides.wobble + 1e-4)) / 16
+        if state is not None:
+            routes = torch.cat([routes, state.first[:, None], (surprise * state.kappa)[:, None]], 1)
+            unit = state.kappa / 4
+        gates = route_gates.mT[:, : routes.shape[1]].contiguous()
+        offsets = offsets + (gates[..., None] * routes).sum(1) / 2
+        if state is not None:
+            offsets = offsets * state.eta.sqrt() + state.first + (1 - state.eta) * surprise * state.kappa
+            unit = unit * state.eta.sqrt()
+        vectors = motion_vectors(offsets) + vectors * unit * (3 * (size / 3).tanh()).exp()[:, None, None]
+
+        anchored = (share == 0) | ((share == 1) & (is_open == 0))
+        vectors = functional.pad(vectors, (0, 0, 1, 0))
+        offsets = reconstruct(vectors, torch.zeros_like(vectors), anchored, share.expand(n, -1))
+        level = 2 * radius[:, None] - 2.5
+        log_radius = torch.cat([first_radius[:, None], log_radius[..., 0]], 1) + level
+        return Estimate(offsets, log_radius.clamp(-14, 5), torch.stack([rough * 2 - 3, rough_spread.exp() + 0.05], 1))
+
+
+def at_shares(knots: Tensor, shares: Tensor) -> Tensor:
+    """Interpolate (n, knots, channels), which run from share 0 to 1, at (n, points)."""
+    place = shares * (knots.shape[1] - 1)
+    left = place.long().clamp(max=knots.shape[1] - 2)
+    index = left[..., None].expand(-1, -1, knots.shape[2])
+    return torch.lerp(knots.gather(1, index), knots.gather(1, index + 1), (place - left)[..., None])

@@ -1,0 +1,97 @@
+"""Weighs the passages found for a gap, and blends their routes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from diffvec.model.inputs import MISFITS, TRAITS, State, Windows
+from diffvec.model.mvformer import Linear
+
+BLENDS = 4
+PROBES = slice(3, 12, 4)  # the knots at which routes are compared
+BANDWIDTHS = 3
+
+
+def squash(x: Tensor) -> Tensor:
+    """Linear near zero and logarithmic beyond, so that a metre and a mile are both told apart."""
+    return torch.copysign(x.abs().log1p(), x)
+
+
+def log_length(vectors: Tensor, floor: float) -> Tensor:
+    x, y = vectors.unbind(-1)
+    return (x * x + y * y + floor**2).log() / 2
+
+
+class Blends(NamedTuple):
+    routes: Tensor  # (n, BLENDS * 2, KNOTS, 2)
+    misses: Tensor  # (n, 2, 2): the first blend's distance from each anchor
+    summary: Tensor  # (n, summary_width): what the chosen passages are like
+
+
+class PassageMixer(nn.Module):
+    """Scores each passage alone, then again knowing how many good ones agree with it."""
+
+    def __init__(self, width: int, gap_width: int) -> None:
+        super().__init__()
+        self.read = Linear(2 * MISFITS * 4 + TRAITS + 12 + 5, width)
+        self.from_gap = Linear(2 * gap_width, 2 * width)
+        self.refine = Linear(width, width)
+        self.first_score = Linear(width, 1)
+        self.from_peers = Linear(width + BANDWIDTHS + 9, width)
+        self.from_pool = Linear(width, width)
+        self.reconsider = Linear(width, width)
+        self.scores = Linear(width, BLENDS)
+        self.summary_width = BLENDS * (width + 3)
+
+    def forward(self, windows: Windows, gap: Tensor, state: State | None) -> Blends:
+        routes, traits = windows.routes, windows.traits
+        real = traits[..., :1]
+        barred, any_real = (real - 1) * 1e4, real[:, :1]
+        known = ~windows.misfits[..., 0].isnan().flatten(2)
+        misfits = windows.misfits.nan_to_num(0.0)
+        probes = routes[:, :, :, PROBES].contiguous()
+        even = probes[:, :, 1]
+        astray = traits.new_zeros(*traits.shape[:2], 2)
+        if state is not None:
+            faded = (1 - state.eta[:, None, None]) * routes
+            astray = (state.offsets[:, None, None] - faded).square().mean((-1, -2))
+            astray = (astray / (state.kappa**2 * state.eta) + 1).log()
+        features = [
+            squash(misfits.flatten(2) * 30) / 2,
+            (log_length(misfits, 1e-3).flatten(2) / 2 + 1.5) * known,
+            known,
+            traits / 2,
+            squash(traits[..., 5:7] * 30) / 2,
+            squash(probes.flatten(2) * 50) / 2,
+            astray,
+            astray[..., :1] - astray[..., 1:],
+        ]
+        first, second = self.from_gap(gap)[:, None].chunk(2, -1)
+        hidden = functional.silu(self.read(torch.cat(features, -1)) + first)
+        hidden = functional.silu(self.refine(hidden)) + hidden
+        weights = (self.first_score(hidden) + barred).softmax(1)
+
+        flat = even.flatten(2).mT.contiguous()
+        apart = (flat[..., None] - flat[:, :, None]).square().sum(1)
+        support = torch.cat([(1 / (1 + apart / width**2)) @ weights for width in (0.015, 0.06, 0.24)], -1)
+        from_mean = even - (weights[..., None] * even).sum(1, keepdim=True)
+        peers = [
+            hidden,
+            (support + 0.01).log() / 2,
+            log_length(from_mean, 1e-3) / 2 + 2,
+            squash(from_mean.flatten(2) * 50) / 2,
+        ]
+        hidden = functional.silu(self.from_peers(torch.cat(peers, -1)) + self.from_pool(weights.mT @ hidden) + second)
+        hidden = functional.silu(self.reconsider(hidden)) + hidden
+        weights = (self.scores(hidden) + barred).mT.softmax(-1) * any_real
+
+        blended = (weights @ routes.flatten(2)).unflatten(-1, routes.shape[2:])
+        off = even.flatten(2)[:, None] - blended[:, :, None, 1, PROBES].flatten(3)
+        spread = (weights[:, :, None] @ off.square()).unflatten(-1, (3, 2)).sum(-1)[:, :, 0]
+        summary = torch.cat([weights @ hidden, ((spread + 1e-7).log() / 4 + 2) * any_real], -1)
+        misses = (weights[:, :1] @ misfits[:, :, :, 0].flatten(2)).view(-1, 2, 2)
+        return Blends(blended.flatten(1, 2), misses, summary.flatten(1))

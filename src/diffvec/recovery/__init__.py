@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: gap frames, windows, history and barriers."""

@@ -1,0 +1,78 @@
+"""Positions inside gaps: on the straight line, on a PCHIP curve, or on the model's knots."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from diffvec.recovery.earth import RADIUS, east_and_north, lengths
+from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.kernels import kernel
+from diffvec.recovery.windows import Gaps, blurred_prior, surround
+
+FLAT = 20_000.0  # metres; along a shorter chord, even steps are even on the ground to within a centimetre
+
+
+class Wanted(NamedTuple):
+    """The points to recover, gap after gap and outwards from each gap's anchor."""
+
+    gaps: Gaps
+    gap: np.ndarray
+    share: np.ndarray  # of the gap's duration
+
+
+def ends(fixes: Fixes, gaps: Gaps) -> tuple[np.ndarray, np.ndarray]:
+    start, end = fixes.xyz[gaps.anchor], fixes.xyz[gaps.far]
+    if len(unclosed := np.flatnonzero(gaps.far < 0)):
+        end[unclosed] = surround(fixes, gaps.take(unclosed)).frames["end"]
+    return start, end
+
+
+def linear(fixes: Fixes, wanted: Wanted) -> np.ndarray:
+    """Along the great circle at a steady speed. A missing start or end carries on the nearest motion."""
+    start, end = ends(fixes, wanted.gaps)
+    chord, share = lengths(end - start), wanted.share.copy()
+    if len(curved := np.flatnonzero(((chord > FLAT) & (wanted.gaps.far >= 0))[wanted.gap])):
+        angle = 2 * np.arcsin(np.minimum(chord[wanted.gap[curved]] / (2 * RADIUS), 0.9999))
+        ahead, behind = np.sin(share[curved] * angle), np.sin((1 - share[curved]) * angle)
+        share[curved] = ahead / (ahead + behind)
+    return blurred_prior(start[wanted.gap], end[wanted.gap], share)
+
+
+def pchip(fixes: Fixes, wanted: Wanted) -> np.ndarray:
+    """The shape-preserving cubic in east and north, as scipy's PchipInterpolator draws it."""
+    gaps = wanted.gaps
+    around = surround(fixes, gaps)
+    frames, compass = around.frames, np.stack(east_and_north(around.frames["start"]), 1)
+    axes = np.stack([frames["x"], frames["y"]], 1) * frames["scale"][:, None, None]
+    chord = ((frames["end"] - frames["start"])[:, None] @ compass.swapaxes(1, 2))[:, 0]
+    lag = around.lag[:, :, :1].astype(float)
+    legs = around.context[:, :, 0] @ axes @ compass.swapaxes(1, 2) * [[-1], [1]] / np.maximum(lag, 1e-12)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        near, far = 2 + lag, 1 + 2 * lag
+        slopes = np.where(legs * chord[:, None] > 0, (near + far) / (near / legs + far / chord[:, None]), 0)
+    # At a track's end: the three-point slope, held to the chord's sign and to three times its size.
+    other_leg, other_lag, level = legs[:, ::-1], lag[:, ::-1], chord[:, None]
+    edge = ((2 + other_lag) * level - other_leg) / (1 + other_lag)
+    edge = np.where(
+        edge * level <= 0, 0, np.where((other_leg * level < 0) & (abs(edge) > 3 * abs(level)), 3 * level, edge)
+    )
+    slopes = np.where(lag > 0, slopes, np.where(other_lag > 0, edge, level))
+    bends = ((slopes - level) @ compass * (gaps.far >= 0)[:, None, None])[wanted.gap]
+    s = wanted.share[:, None]
+    return linear(fixes, wanted) + s * (1 - s) * ((1 - s) * bends[:, 0] - s * bends[:, 1])
+
+
+@kernel
+def place_on_knots(frames: Any, knots: Any, gap: Any, share: Any, xyz: Any, radius: Any) -> None:
+    spans = knots.shape[1] - 1
+    for i in range(len(gap)):
+        frame, left = frames[gap[i]], min(int(share[i] * spans), spans - 1)
+        a, b, s = knots[gap[i], left], knots[gap[i], left + 1], share[i] * spans - left
+        x, y = frame.scale * (a[0] + s * (b[0] - a[0])), frame.scale * (a[1] + s * (b[1] - a[1]))
+        for axis in range(3):
+            prior = frame.start[axis] + share[i] * (frame.end[axis] - frame.start[axis])
+            xyz[i, axis] = prior + x * frame.x[axis] + y * frame.y[axis]
+        radius[i] = frame.scale * math.exp(a[2] + s * (b[2] - a[2]))

@@ -1,0 +1,56 @@
+"""WGS 84 degrees to Earth-centred metres and back, which has no zones, poles or antimeridian."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from diffvec.recovery.kernels import in_parallel, kernel, slices
+
+RADIUS = 6_378_137.0
+SQUASH = (1 - 1 / 298.257223563) ** 2  # (polar radius / equatorial radius) squared
+KNOT = 1852 / 3600  # m/s
+PART = 65_536
+
+
+def to_metres(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """Points on the ellipsoid, as an (n, 3) array."""
+    xyz = np.empty((len(lon), 3))
+    lon, lat = np.array(lon, float), np.array(lat, float)
+    in_parallel(lambda part: _to_metres(lon[part], lat[part], xyz[part]), slices(len(lon), PART))
+    return xyz
+
+
+@kernel
+def _to_metres(lon: np.ndarray, lat: np.ndarray, xyz: np.ndarray) -> None:
+    for i in range(len(lon)):
+        sin, cos = math.sin(math.radians(lat[i])), math.cos(math.radians(lat[i]))
+        normal = RADIUS / math.sqrt(1 - (1 - SQUASH) * sin * sin)
+        xyz[i, 0] = normal * cos * math.cos(math.radians(lon[i]))
+        xyz[i, 1] = normal * cos * math.sin(math.radians(lon[i]))
+        xyz[i, 2] = normal * SQUASH * sin
+
+
+def to_degrees(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the ray from the Earth's centre through each point meets the ellipsoid."""
+    x, y, z = xyz.T
+    return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, SQUASH * np.sqrt(x * x + y * y)))
+
+
+def east_and_north(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lon, lat = np.radians(to_degrees(xyz))
+    sin, cos = np.sin(lon), np.cos(lon)
+    rise = np.sin(lat)
+    return np.stack([-sin, cos, np.zeros_like(lon)], 1), np.stack([-rise * cos, -rise * sin, np.cos(lat)], 1)
+
+
+def velocity_of(xyz: np.ndarray, speed: np.ndarray, course: np.ndarray) -> np.ndarray:
+    """Metres a second, and radians clockwise from north, as Earth-centred vectors."""
+    east, north = east_and_north(xyz)
+    course = np.where(speed == 0, 0, course)  # a mover at rest needs no course
+    return ((speed * np.sin(course))[:, None] * east + (speed * np.cos(course))[:, None] * north).astype(np.float32)
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))

@@ -1,0 +1,254 @@
+"""Finds the passages that best join each gap's anchors.
+
+A whole passage is listed under both anchors' cells. The search walks the shorter list and looks each stretch up in
+the longer, so a busy lane or berth at one anchor costs little and hides nothing. It starts at a tight reach and
+widens only while it has too few. Where few passages go the whole way, ones that share a single anchor make up the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from diffvec.recovery.history.follow import approach, arc_at, leg_seconds, position_at, seek, time_at, velocity_at
+from diffvec.recovery.history.index import REACHES, cell_of
+from diffvec.recovery.kernels import distance, kernel, subroutine
+from diffvec.recovery.windows import in_frame
+
+MATCH = np.dtype(
+    [
+        ("cost", "f8"),  # infinite in an empty slot
+        ("places", "f8", 2),  # where the passage stands for each anchor
+        ("source", "i4"),  # which index
+        ("loose", "i4"),  # the side whose anchor it does not reach, or -1
+    ],
+    align=True,
+)
+WHOLE = -1
+STRETCH = 0xFFFFFFFF
+GOOD_COST = 1.0
+PLENTY = 24  # good passages that end the search
+ENOUGH = 10  # good passages that make a wider reach needless
+MOST_ENTRIES = 50_000  # bounds on the work for one gap at one level
+MOST_VISITS = 400
+MOST_LOOSE_VISITS = 64
+
+
+@kernel
+def search(index: Any, source: int, own_only: bool, frames: Any, context: Any, lag: Any, matches: Any) -> None:
+    """Add this index's passages to `matches`, which holds each gap's best so far, cheapest first."""
+    for g in range(len(frames)):
+        frame = frames[g]
+        if frame.chord + frame.expected < 16 or max(frame.chord, frame.roam) < 20:
+            continue  # at rest, or shorter than the noise in any passage
+        headings = (
+            (-context[g, 0, 0, 0] / (lag[g, 0, 0] + 1e-12), -context[g, 0, 0, 1] / (lag[g, 0, 0] + 1e-12)),
+            (context[g, 1, 0, 0] / (lag[g, 1, 0] + 1e-12), context[g, 1, 0, 1] / (lag[g, 1, 0] + 1e-12)),
+        )
+        track = _first_not_below(index.keys, 0, len(index.keys), frame.key)
+        end = _first_not_below(index.keys, track, len(index.keys), frame.key + np.uint64(1))
+        own = index.starts[track], index.starts[end], own_only
+        good = 0
+        for level in range(len(REACHES)):
+            if frame.open or good >= ENOUGH or (level and REACHES[level] > 0.75 * frame.scale):
+                break
+            if REACHES[level] >= frame.scale / 50:
+                good = max(good, _join(index, source, level, own, frame, headings, matches[g]))
+        if matches[g, ENOUGH - 1].cost > GOOD_COST:
+            level = 0
+            while level + 1 < len(REACHES) and REACHES[level] < frame.scale / 20:
+                level += 1
+            for side in range(1 if frame.open else 2):
+                _follow_from(side, index, source, level, own, frame, headings, matches[g])
+
+
+@subroutine
+def _first_not_below(values: Any, low: int, high: int, value: Any) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@subroutine
+def _listed(index: Any, level: int, own: Any, point: Any) -> tuple[int, int, int]:
+    """The entries under this point's cell, and where among them the gap's own track begins."""
+    cell = cell_of(point, REACHES[level]) << 32
+    low, high = index.levels[level, 1], index.levels[level + 1, 1]
+    low = _first_not_below(index.entries, low, high, cell)
+    stride = 16
+    while low + stride < high and index.entries[low + stride] <= cell + STRETCH:
+        stride *= 4
+    high = _first_not_below(index.entries, low, min(low + stride, high), cell + STRETCH)
+    if not own[2] and high - low < MOST_LOOSE_VISITS:
+        return low, high, low
+    firsts = index.stretches[index.levels[level, 0] : index.levels[level + 1, 0], 0]
+    mine = _first_not_below(index.entries, low, high, cell + _first_not_below(firsts, 0, len(firsts), own[0]))
+    if own[2]:
+        low = mine
+        high = _first_not_below(index.entries, low, high, cell + _first_not_below(firsts, 0, len(firsts), own[1]))
+    return low, high, mine
+
+
+@subroutine
+def _visit(index: Any, level: int, entry: int, point: Any) -> float:
+    """Where this entry's stretch passes within reach of the point, or -1."""
+    stretch = index.levels[level, 0] + (index.entries[entry] & STRETCH)
+    place = approach(index.fixes, index.starts, index.stretches[stretch, 0], index.stretches[stretch, 1], point)
+    return place if place >= 0 and distance(position_at(index.fixes, place), point) <= REACHES[level] else -1.0
+
+
+@subroutine
+def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: Any, best: Any) -> int:
+    """Offer the passages that pass both anchors, and count the good ones."""
+    low, high, mine = _listed(index, level, own, frame.start)
+    if low == high:
+        return 0
+    far_low, far_high, far_mine = _listed(index, level, own, frame.end)
+    here, there, swapped = frame.start, frame.end, far_high - far_low < high - low
+    if swapped:
+        low, high, mine, far_low, far_high, here, there = far_low, far_high, far_mine, low, high, there, here
+    if low == high:
+        return 0
+    entries, fixes, duration = index.entries, index.fixes, abs(frame.seconds)
+    cell = entries[far_low] & ~STRETCH
+    span = int((2.5 * max(frame.chord, frame.expected) + frame.chord) / (2 * REACHES[level])) + 2
+    good = visits = 0
+    for turn in range(min(high - low, MOST_ENTRIES)):
+        if good >= PLENTY or visits >= MOST_VISITS:
+            break
+        entry = low + (mine - low + turn) % (high - low)
+        wanted = cell + (entries[entry] & STRETCH)
+        middle = _first_not_below(entries, far_low, far_high, wanted)
+        if (middle == far_high or entries[middle] > wanted + span) and (
+            middle == far_low or entries[middle - 1] < wanted - span
+        ):
+            continue
+        visits += 1
+        place = _visit(index, level, entry, here)
+        if place < 0:
+            continue
+        track, time = fixes[int(place)].track, time_at(fixes, place)
+        for way in (-1, 1):
+            other = middle - (way < 0 and (middle == far_high or entries[middle] > wanted))
+            partner, mismatch = -1.0, 3.5  # on a lap, the pass whose duration is nearest the gap's
+            for _ in range(48):
+                if not far_low <= other < far_high or abs(entries[other] - wanted) > span:
+                    break
+                if fixes[index.stretches[index.levels[level, 0] + (entries[other] & STRETCH), 0]].track != track:
+                    break
+                visits += 1
+                found = _visit(index, level, other, there)
+                other += way
+                ratio = way * (time_at(fixes, found) - time) / duration if found >= 0 else 0.0
+                if ratio > 0 and max(ratio, 1 / ratio) < mismatch:
+                    partner, mismatch = found, max(ratio, 1 / ratio)
+                if ratio > 0.8:
+                    break
+            if partner >= 0:
+                places = (partner, place) if swapped else (place, partner)
+                good += _offer(index, source, frame, headings, places, WHOLE, best) < GOOD_COST
+    return good
+
+
+@subroutine
+def _follow_from(
+    side: int, index: Any, source: int, level: int, own: Any, frame: Any, headings: Any, best: Any
+) -> None:
+    """Offer passages that leave one anchor the way this track does, as far as they lead towards the other."""
+    here, there = (frame.end, frame.start) if side else (frame.start, frame.end)
+    low, high, mine = _listed(index, level, own, here)
+    fixes, length = index.fixes, max(frame.chord, frame.expected)
+    ahead_x, ahead_y = headings[side]
+    if ahead_x == 0 and ahead_y == 0:
+        ahead_x = 1.0
+    for turn in range(min(high - low, MOST_LOOSE_VISITS)):
+        place = _visit(index, level, low + (mine - low + turn) % (high - low), here)
+        if place < 0:
+            continue
+        x, y = in_frame(frame, velocity_at(fixes, place))
+        agreement = (x * ahead_x + y * ahead_y) / math.sqrt((x * x + y * y) * (ahead_x**2 + ahead_y**2) + 1e-30)
+        if abs(agreement) < 0.6:
+            continue
+        way = 1.0 if (agreement > 0) != (side == 1) else -1.0
+        track, arc = fixes[int(place)].track, arc_at(fixes, place)
+        first, last = index.starts[track], index.starts[track + 1] - 1
+        end = probe = place
+        if frame.open:
+            end = seek(fixes, place, first, last, arc + way * frame.expected, True)
+        else:
+            nearest = np.inf
+            for share in (0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2):
+                probe = seek(fixes, probe, first, last, arc + way * share * length, True)
+                left = distance(position_at(fixes, probe), there)
+                if left < nearest and share * length + left < 1.5 * length:
+                    end, nearest = probe, left
+        if abs(arc_at(fixes, end) - arc) > 0.2 * length:
+            _offer(index, source, frame, headings, (end, place) if side else (place, end), 1 - side, best)
+
+
+@subroutine
+def overlaps_gap(frame: Any, early: float, late: float) -> bool:
+    return early < max(frame.time, frame.time + frame.seconds) and late > min(frame.time, frame.time + frame.seconds)
+
+
+@subroutine
+def _offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loose: int, best: Any) -> float:
+    """Put a passage among the gap's best if it earns a place, and return its cost."""
+    fixes = index.fixes
+    seconds = time_at(fixes, places[1]) - time_at(fixes, places[0])
+    if int(places[0]) == int(places[1]) and leg_seconds(fixes, max(places)) > 1.5 * abs(seconds) or seconds == 0:
+        return np.inf  # part of one straight leg
+    track = fixes[int(places[0])].track
+    early = fixes[max(int(min(places)) - 1, index.starts[track])].time
+    late = fixes[min(int(max(places)) + 2, index.starts[track + 1] - 1)].time
+    meanwhile = overlaps_gap(frame, early, late)
+    if meanwhile and index.keys[track] == frame.key:
+        return np.inf  # the gap itself
+    length = abs(arc_at(fixes, places[1]) - arc_at(fixes, places[0]))
+    ratio = seconds / frame.seconds
+    cost = 0.15 * (ratio < 0) + 0.5 * max(leg_seconds(fixes, places[0]), leg_seconds(fixes, places[1])) / abs(seconds)
+    cost = min(cost, 0.5) + 0.4 / (1 + abs(places[1] - places[0]))
+    for side in range(2):
+        anchor = frame.end if side else frame.start
+        miss = distance(position_at(fixes, places[side]), anchor)
+        if side == loose:
+            cost += GOOD_COST + (0.0 if frame.open else 1.5 * miss / frame.scale)
+            if not frame.open:
+                ratio *= (length + miss) / length
+            continue
+        velocity = velocity_at(fixes, places[side])
+        lead = time_at(fixes, places[side]) - frame.time - side * frame.seconds
+        if meanwhile and miss < 0.5 and abs(lead) < 0.5:
+            return np.inf  # the gap itself, under another id
+        x, y = in_frame(frame, velocity)
+        ahead_x, ahead_y = headings[side]
+        turn = (x * ahead_x + y * ahead_y) * math.copysign(1, seconds)
+        cost += 4 * miss / frame.scale
+        cost += 0.3 * (1 - turn / math.sqrt((x * x + y * y) * (ahead_x**2 + ahead_y**2) + 1e-30))
+    cost += 0.7 * abs(math.log(abs(ratio)))
+    _insert(best, cost, places, source, loose)
+    return cost
+
+
+@subroutine
+def _insert(best: Any, cost: float, places: Any, source: int, loose: int) -> None:
+    slot = len(best) - 1
+    if cost >= best[slot].cost:
+        return
+    for match in best:
+        if match.cost < np.inf and match.source == source:
+            same = match.places[0] == places[0], match.places[1] == places[1]
+            if (loose == 0 or same[0]) and (loose == 1 or same[1]):
+                return
+    while slot and best[slot - 1].cost > cost:
+        best[slot] = best[slot - 1]
+        slot -= 1
+    match = best[slot]
+    match.cost, match.source, match.loose = cost, source, loose
+    match.places[0], match.places[1] = places

@@ -1,0 +1,1 @@
+"""Examples and the training loop. Needs no geopandas, shapely or pyproj."""

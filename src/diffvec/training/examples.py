@@ -1,0 +1,142 @@
+"""Training examples: windows over hidden fixes, with the answers.
+
+Hidden fixes are removed before any window or index is built, and the archive holds other tracks only, so no gap
+can see its own answer.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from diffvec.model.inputs import KNOTS, Windows
+from diffvec.recovery.earth import lengths
+from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.history.index import build_index
+from diffvec.recovery.inputs import Source, build_windows
+from diffvec.recovery.windows import blurred_prior
+from diffvec.training.masks import STYLES, Holes, Style, alternate, cut_into_trips, find_holes
+from diffvec.training.worlds import log_uniform, usual_step
+
+TARGETS = 12  # hidden fixes drawn from each gap
+MASKED_FIXES = 150_000  # at most about this many of a world's fixes are in the tracks that get gaps
+MOST_ROUNDS = 12
+ROUNDS_AT_LEAST = 4
+Columns = list[np.ndarray]
+
+
+class Answers(NamedTuple):
+    shares: Any  # (n, TARGETS)
+    offsets: Any  # (n, TARGETS, 2)
+    path: Any  # (n, 2 * KNOTS, 2): the offsets at each knot and halfway to it
+    weight: Any  # (n,) the gap's importance
+    usual_error: Any  # (n,) a straight line's mean error on gaps like this one, in this gap's units
+
+
+def unpack(columns: Any) -> tuple[Windows, Answers]:
+    return Windows(*columns[: len(Windows._fields)]), Answers(*columns[len(Windows._fields) :])
+
+
+def concatenate(parts: list[Columns]) -> Columns:
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def draw_examples(fixes: Fixes, eligible: np.ndarray, per_style: int, rng: np.random.Generator) -> list[Columns]:
+    """Examples of every style from some of the `eligible` tracks, with the other tracks as the archive."""
+    candidates = rng.permutation(np.flatnonzero(eligible))
+    budget = min(MASKED_FIXES, len(fixes) // 5)
+    masked = np.zeros(len(eligible), bool)
+    masked[candidates[: 1 + np.searchsorted(np.cumsum(np.diff(fixes.starts)[candidates]), budget)]] = True
+    archived = ~masked & (rng.random(len(masked)) < (1 if rng.random() < 0.75 else log_uniform(rng, 0.03, 1)))
+    archive = Source(build_index(fixes.take(np.flatnonzero(archived[fixes.track]))))
+    frame = fixes.take(np.flatnonzero(masked[fixes.track]))
+    if len(frame) < 3:
+        return []
+    examples = []
+    for style in STYLES.values():
+        parts: list[tuple[Columns, np.ndarray]] = []
+        for _ in range(MOST_ROUNDS):
+            if sum(len(kinds) for _, kinds in parts) < per_style:
+                parts += _hide_and_look(frame, archive, style, -(-per_style // ROUNDS_AT_LEAST), rng)
+        if parts:
+            columns = concatenate([columns for columns, _ in parts])
+            examples.append(_weigh(columns, np.concatenate([kinds for _, kinds in parts])))
+    return examples
+
+
+def _hide_and_look(
+    whole: Fixes, archive: Source, style: Style, most: int, rng: np.random.Generator
+) -> list[tuple[Columns, np.ndarray]]:
+    in_trips = rng.random() < 0.6
+    hidden = alternate(len(whole), style, rng, 1 if in_trips else rng.choice([1, 1, 3, 8]))
+    if rng.random() < 0.55:
+        whole = replace(whole, reported=None)
+    if in_trips:
+        whole = cut_into_trips(whole, hidden, style, rng)
+    holes, seen = find_holes(whole, hidden), whole.take(np.flatnonzero(~hidden))
+    if not len(holes.gaps):
+        return []
+    kinds, rarity = _classify(whole, holes)
+    chosen = np.sort(np.argsort(rng.exponential(size=len(kinds)) * rarity)[: min(most, int((1 / rarity).sum()) + 1)])
+    holes = Holes(holes.gaps.take(chosen), holes.first[chosen], holes.end[chosen])
+    history = rng.choice(["none", "own", "frame", "all"], p=[0.22, 0.03, 0.17, 0.58])
+    sources = [] if history == "none" else [Source(build_index(seen), history == "own")]
+    frames, windows = build_windows(seen, holes.gaps, sources + [archive] * (history == "all"), padded=True)
+    return [([*windows, *_answers(whole, holes, frames, rng)], kinds[chosen])]
+
+
+def _classify(whole: Fixes, holes: Holes) -> tuple[np.ndarray, np.ndarray]:
+    """Which gaps are alike, and how much to thin each: movers at rest are most of AIS, and teach little."""
+    low, high = np.maximum(holes.first - 1, 0), np.minimum(holes.end, len(whole) - 1)
+    middle = whole.xyz[(low + high) // 2]
+    travel = lengths(middle - whole.xyz[low]) + lengths(middle - whole.xyz[high])
+    seconds, is_open = abs(holes.gaps.seconds), holes.gaps.far < 0
+    legs, steps = lengths(np.diff(whole.xyz, axis=0)), np.diff(whole.seconds)
+    pace = np.quantile(legs / steps.clip(min=1e-3), 0.9)
+    still = travel < 0.1 * pace * seconds
+    step = seconds / (holes.end - holes.first + 1)
+    odd = np.r_[0, np.cumsum((steps > 10 * usual_step(whole)) | (legs > 6 * pace * steps + 30))]
+    broken = odd[high] > odd[low]
+    clock = np.round(np.log(step / usual_step(whole)) / 1.5).clip(-2, 2).astype(int) + 2
+    kinds = clock * 8 + still * 4 + is_open * 2 + broken
+    rarity = np.where(still, 1 + 6 * still.mean() / max(1 - still.mean(), 0.05), 1.0)
+    return kinds, rarity * np.where(is_open, 1 + 12 * is_open.mean(), 1)
+
+
+def _answers(whole: Fixes, holes: Holes, frames: np.ndarray, rng: np.random.Generator) -> Answers:
+    count, n = holes.end - holes.first, len(frames)
+    spread = (np.arange(TARGETS) + rng.random((n, TARGETS))) / TARGETS
+    targets = holes.first[:, None] + (spread * count[:, None]).astype(int)
+    shares = (whole.seconds[targets] - frames["time"][:, None]) / frames["seconds"][:, None]
+    clock = np.r_[
+        0, np.cumsum(np.diff(whole.seconds).clip(min=0) * (np.diff(whole.track) == 0) + (np.diff(whole.track) != 0))
+    ]
+    along = np.broadcast_to(np.arange(1, 2 * KNOTS + 1) / (2 * KNOTS), (n, 2 * KNOTS))
+    times = (clock[holes.first] - whole.seconds[holes.first] + frames["time"])[:, None] + along * frames["seconds"][
+        :, None
+    ]
+    path = np.stack([np.interp(times, clock, axis) for axis in whole.xyz.T], -1)
+    axes = np.stack([frames["x"], frames["y"]], -1) / frames["scale"][:, None, None]
+
+    def offsets(xyz: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return (xyz - blurred_prior(frames["start"][:, None], frames["end"][:, None], share)) @ axes
+
+    answers = Answers(shares, offsets(whole.xyz[targets], shares), offsets(path, along), count, frames["scale"])
+    return Answers(*(column.astype(np.float32) for column in answers))
+
+
+def _weigh(columns: Columns, kinds: np.ndarray) -> Columns:
+    """Turn fix counts and scales into weights under which each kind of gap counts by its share of the line's error."""
+    windows, answers = unpack(columns)
+    count, scale = answers.weight, answers.usual_error
+    fixes = np.bincount(kinds, count)[kinds]
+    usual = np.bincount(kinds, count * scale * lengths(answers.offsets).mean(1))[kinds] / fixes
+    members = np.bincount(kinds)[kinds]
+    usual = np.maximum(usual, 0.05 * scale / members) + 0.2  # the mean of a few gaps may be small by chance
+    weight = count / fixes * members * np.where(kinds % 4 > 0, 0.4, 1)
+    return [
+        *windows,
+        *answers._replace(weight=weight.astype(np.float32), usual_error=(usual / scale).astype(np.float32)),
+    ]

@@ -1,0 +1,137 @@
+"""The one training loop, for the bundled weights, fine-tuning and benchmarks.
+
+Training goes in rounds. Each adds fresh examples to a pool on the device, takes some steps on random batches from
+the pool, validates, and writes a checkpoint. Examples are made on other threads meanwhile.
+"""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from diffvec.training.checkpoint import Progress, read_checkpoint, write_checkpoint
+from diffvec.training.optimiser import Optimiser
+
+Columns = list[np.ndarray]
+Measure = Callable[[Any, Sequence[Tensor]], Tensor]
+
+
+@dataclass(frozen=True)
+class Plan:
+    rounds: int
+    steps: int = 100  # in a round
+    batch: int = 256
+    draws: int = 5  # calls for fresh examples in a round
+    pool: int = 200_000
+    rate: float = 3e-3
+    patience: int = 40  # rounds without a better validation error, counted once the rate has begun to fall
+    seconds: float = float("inf")  # the rate falls to zero by whichever of `rounds` and `seconds` comes first
+    threads: int = 1  # that make examples
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Task:
+    draw: Callable[[int], list[Columns]]  # numbered draws of examples, the same on every run
+    loss: Measure
+    error: Measure  # one value an example
+    validation: Columns
+
+
+def fit(
+    network: nn.Module,
+    task: Task,
+    plan: Plan,
+    device: torch.device,
+    checkpoint: Path | None = None,
+    progress: bool | None = None,
+) -> Progress:
+    """Train in place, and end on the weights that validated best, which may be the ones given."""
+    started = time.monotonic()
+    network.to(device).requires_grad_(True)
+    optimiser = Optimiser(network, plan.rate)
+    validation = [torch.as_tensor(column, device=device) for column in task.validation]
+    if checkpoint and checkpoint.exists():
+        state = read_checkpoint(checkpoint, network, optimiser)
+    else:
+        error = _validate(network, task, validation)
+        state = Progress(0, error, error, 0, copy.deepcopy(network.state_dict()))
+    pool = Pool(validation, plan.pool)
+    step = optimiser.stepper(lambda: task.loss(network, pool.batch(plan.batch)))
+    bar = tqdm(total=plan.rounds, initial=state.round, unit="round", disable=None if progress is None else not progress)
+    draws = _prefetch(task.draw, state.round * plan.draws, plan)
+    with bar, closing(draws), torch.random.fork_rng([device] if device.type == "cuda" else []):
+        while state.round < plan.rounds and state.stale < plan.patience and time.monotonic() - started < plan.seconds:
+            for _ in range(plan.draws):
+                pool.add(next(draws))
+            torch.manual_seed(plan.seed * 1_000_003 + state.round)
+            done = 0.0
+            for taken in range(state.round * plan.steps, (state.round + 1) * plan.steps):
+                done = max(taken / (plan.rounds * plan.steps), (time.monotonic() - started) / plan.seconds)
+                if done < 1 and pool.added:
+                    step(min((taken + 1) / 50, 1, (1 - done) / 0.7))
+            state.round += 1
+            error = _validate(network, task, validation)
+            state.stale += done > 0.3
+            if error < state.best_error:
+                state.best_error, state.stale, state.best = error, 0, copy.deepcopy(network.state_dict())
+            if checkpoint:
+                write_checkpoint(checkpoint, network, optimiser, state)
+            bar.set_postfix(error=f"{error:.4f}", best=f"{state.best_error:.4f}", refresh=False)
+            bar.update()
+    network.load_state_dict(state.best)
+    return state
+
+
+def _validate(network: nn.Module, task: Task, validation: list[Tensor]) -> float:
+    size = 32_768 if validation[0].is_cuda else 512
+    with torch.inference_mode():
+        batches = zip(*(column.split(size) for column in validation), strict=True)
+        return float(torch.cat([task.error(network, batch) for batch in batches]).mean())
+
+
+def _prefetch(draw: Callable[[int], list[Columns]], first: int, plan: Plan) -> Any:
+    numbers: Iterator[int] = count(first)
+    threads = ThreadPoolExecutor(plan.threads)
+    try:
+        pending = deque(threads.submit(draw, next(numbers)) for _ in range(plan.threads + plan.draws - 1))
+        while True:
+            drawn = pending.popleft().result()
+            pending.append(threads.submit(draw, next(numbers)))
+            yield drawn
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+class Pool:
+    """The latest examples, in a ring."""
+
+    def __init__(self, like: list[Tensor], size: int) -> None:
+        self.columns = [column.new_empty(size, *column.shape[1:]) for column in like]
+        self.size, self.added = size, 0
+        self.filled = torch.zeros((), dtype=torch.long, device=like[0].device)
+
+    def add(self, parts: list[Columns]) -> None:
+        for part in parts:
+            rows = torch.arange(self.added, self.added + len(part[0]), device=self.filled.device) % self.size
+            for column, values in zip(self.columns, part, strict=True):
+                column[rows] = torch.as_tensor(values, device=rows.device)
+            self.added += len(rows)
+        self.filled.fill_(min(self.added, self.size))
+
+    def batch(self, size: int) -> list[Tensor]:
+        rows = torch.randint(2**40, (size,), device=self.filled.device) % self.filled
+        return [column[rows] for column in self.columns]

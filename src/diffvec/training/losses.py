@@ -1,0 +1,88 @@
+"""What the network is trained to get right: the positions, the radius, and each step of the chain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from diffvec.model.inputs import State, Windows
+from diffvec.model.network import SCHEDULE, Estimate, Network, at_shares
+from diffvec.model.restraj import forward_process
+from diffvec.training.examples import Answers, unpack
+
+COVERAGE = 0.9
+CHAIN_SHARE = 4  # one example in this many also trains a noisy step
+WORST = 12.0  # errors beyond this many usual ones count only by their logarithm
+
+
+def _distance(a: Tensor, b: Tensor) -> Tensor:
+    return ((a - b).square().sum(-1) + 1e-14).sqrt()
+
+
+def _errors(estimate: Estimate, answers: Answers) -> tuple[Tensor, Tensor]:
+    """At each target: the distance from the truth, and the log radius."""
+    found = at_shares(torch.cat([estimate.offsets, estimate.log_radius[..., None]], -1), answers.shares)
+    return _distance(found[..., :2], answers.offsets), found[..., 2]
+
+
+def _tame(ratio: Tensor) -> Tensor:
+    return WORST * (ratio / WORST).log1p()
+
+
+def _relative_error(errors: Tensor, answers: Answers) -> Tensor:
+    return _tame(errors.mean(1) / answers.usual_error) * answers.weight
+
+
+def validation_error(network: Network, batch: Sequence[Tensor]) -> Tensor:
+    """Each example's error as a share of a straight line's on gaps like it."""
+    windows, answers = unpack(batch)
+    return _relative_error(_errors(network(windows), answers)[0], answers)
+
+
+class Objective:
+    def __init__(self, device: torch.device) -> None:
+        self.eta = torch.tensor(SCHEDULE.eta, device=device)
+
+    def __call__(self, network: Network, batch: Sequence[Tensor]) -> Tensor:
+        windows, answers = _mirror(*unpack(batch))
+        estimate = network(windows)
+        errors, log_radius = _errors(estimate, answers)
+        metre = (-windows.gap[:, 1:2]).exp()
+        # Against the radius, an easy gap matters as much as a hard one.
+        against_radius = _tame(errors / (log_radius.detach().exp() + 0.5 * metre)).mean()
+        excess = (errors.detach() + 0.02 * metre).log() - log_radius
+        pinball = torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess).mean()
+        chain = self._chain_loss(network, windows, answers, estimate)
+        return _relative_error(errors, answers).mean() + 0.4 * against_radius + 0.5 * pinball + chain
+
+    def _chain_loss(self, network: Network, windows: Windows, answers: Answers, first: Estimate) -> Tensor:
+        some = slice(0, max(len(windows.gap) // CHAIN_SHARE, 1))
+        path, kappa = answers.path[some], first.kappa[some]
+        truth = path[:, 1::2]
+        level = torch.randint(1, SCHEDULE.steps + 1, (len(truth),), device=truth.device)
+        eta = self.eta[level][:, None, None]
+        noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
+        state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
+        estimate = network(Windows(*(column[some] for column in windows)), state)
+        # Distance between whole paths, whose minimiser is close to the posterior mean that the chain assumes.
+        error = _distance(estimate.offsets[:, 1:], truth).square().mean(1).sqrt()
+        error = _tame(error / (kappa * (eta.sqrt() + 0.03).clamp(max=0.5)).flatten())
+        halfway = (torch.nn.functional.pad(truth[:, :-1], (0, 0, 1, 0)) + truth) / 2
+        rough = (_distance(path[:, ::2], halfway).square().mean(1).sqrt() / kappa.flatten() + 1e-3).log()
+        mean, spread = estimate.roughness.unbind(1)
+        return 0.2 * error.mean() + 0.02 * ((rough - mean).abs() / spread + spread.log()).mean()
+
+
+def _mirror(windows: Windows, answers: Answers) -> tuple[Windows, Answers]:
+    """Flip a third of the examples left to right; not half, as traffic mostly keeps to the right."""
+    flip = torch.where(torch.rand(len(windows.gap), device=windows.gap.device) < 1 / 3, -1.0, 1.0)
+    signs = torch.stack([torch.ones_like(flip), flip], 1)
+
+    def flipped(vectors: Tensor) -> Tensor:
+        return vectors * signs.view(-1, *[1] * (vectors.ndim - 2), 2)
+
+    names = ("context", "reported", "routes", "misfits")
+    windows = windows._replace(**{name: flipped(getattr(windows, name)) for name in names})
+    return windows, answers._replace(offsets=flipped(answers.offsets), path=flipped(answers.path))

@@ -1,0 +1,67 @@
+"""Muon on the hidden matrices and AdamW on the rest, replayed as one CUDA graph on a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+WARM_UP = 3  # steps taken in the ordinary way before a graph is captured
+
+
+class Optimiser:
+    def __init__(self, network: nn.Module, rate: float) -> None:
+        named = dict(network.named_parameters())
+        hidden = {name for name, p in named.items() if p.ndim == 2 and min(p.shape) >= 32 and "head" not in name}
+        self.parameters = list(named.values())
+        self.on_gpu = self.parameters[0].is_cuda
+        matrices = [p for name, p in named.items() if name in hidden]
+        rest = [p for name, p in named.items() if name not in hidden]
+        self.parts = [
+            torch.optim.Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(
+                rest, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0.01, fused=True, capturable=self.on_gpu
+            ),
+        ]
+
+    def stepper(self, loss: Callable[[], Tensor]) -> Callable[[float], None]:
+        """A function that takes one step, at the given share of the full rate."""
+        share = self.parameters[0].new_zeros(())
+        graph, taken = torch.cuda.CUDAGraph() if self.on_gpu else None, 0
+
+        def step(value: float) -> None:
+            nonlocal taken
+            share.fill_(value)
+            taken += 1
+            if graph is None:
+                self._step(loss, share)
+            elif taken <= WARM_UP:
+                torch.cuda.synchronize()
+                with torch.cuda.stream(torch.cuda.Stream()):
+                    self._step(loss, share)
+                torch.cuda.synchronize()
+            else:
+                if taken == WARM_UP + 1:
+                    with torch.cuda.graph(graph):
+                        self._step(loss, share)
+                graph.replay()
+
+        return step
+
+    def _step(self, loss: Callable[[], Tensor], share: Tensor) -> None:
+        for part in self.parts:
+            part.zero_grad()
+        loss().backward()
+        with torch.no_grad():
+            for parameter in self.parameters:
+                if parameter.grad is not None:
+                    parameter.grad.nan_to_num_(0.0, 0.0, 0.0)
+            nn.utils.clip_grad_norm_(self.parameters, 1.0)
+            # A graph fixes the optimisers' rates, so take the full step and then go part of the way back.
+            before = [parameter.clone() for parameter in self.parameters]
+            for part in self.parts:
+                part.step()
+            back = 1 - share
+            for parameter, old in zip(self.parameters, before, strict=True):
+                parameter.lerp_(old, back)

@@ -1,0 +1,89 @@
+"""The two ways to get a model: from the training sets, or by adapting one to a user's tracks."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from diffvec.errors import DiffvecError
+from diffvec.model.network import Config, Network
+from diffvec.model.weights import Model
+from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.kernels import core_count, in_parallel
+from diffvec.training.examples import concatenate, draw_examples
+from diffvec.training.loop import Columns, Plan, Task, fit
+from diffvec.training.losses import Objective, validation_error
+from diffvec.training.worlds import vary
+
+FEWEST_VALIDATION_GAPS = 50
+
+
+def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
+    if device.type == "cuda":
+        return Plan(
+            rounds, steps=300, batch=4096, draws=15, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
+        )
+    return Plan(rounds, steps=400, pool=400_000, seed=seed)
+
+
+def train(
+    sets: Sequence[Fixes], name: str, plan: Plan, device: torch.device, checkpoint: Path | None, progress: bool | None
+) -> Model:
+    """A new model. One track in twenty of each set is kept aside to validate on."""
+    aside = [np.arange(len(fixes.keys)) % 20 == 0 for fixes in sets]
+
+    def draw(number: int, validating: bool = False) -> list[Columns]:
+        rng, which = np.random.default_rng([plan.seed, validating, number]), number % len(sets)
+        return draw_examples(vary(sets[which], rng), aside[which] == validating, 400 if validating else 3000, rng)
+
+    drawn = in_parallel(lambda number: draw(number, True), range(len(sets) * (6 if device.type == "cuda" else 2)))
+    task = Task(draw, Objective(device), validation_error, concatenate([part for parts in drawn for part in parts]))
+    with torch.random.fork_rng([]):
+        torch.manual_seed(plan.seed)
+        network = Network(Config())
+    state = fit(network, task, plan, device, checkpoint, progress)
+    report = {
+        "seed": plan.seed,
+        "examples": state.round * plan.steps * plan.batch,
+        "validation_error": state.best_error,
+    }
+    return Model(network, name, report)
+
+
+def finetune(
+    base: Model, fixes: Fixes, name: str, seconds: float, seed: int, device: torch.device, progress: bool | None
+) -> Model:
+    """Adapt a model within `seconds`. If it does no better on the tracks set aside, the base weights come back."""
+    started, rng = time.monotonic(), np.random.default_rng(seed)
+    fixes = _in_enough_tracks(fixes)
+    moving = rng.permutation(np.flatnonzero(np.diff(fixes.starts) > 2))
+    aside = np.isin(np.arange(len(fixes.keys)), moving[::4])
+    drawn = [part for _ in range(3) for part in draw_examples(fixes, aside, 300, rng)]
+    if sum(len(part[0]) for part in drawn) < FEWEST_VALIDATION_GAPS or len(moving) < 2:
+        raise DiffvecError(f"{len(fixes):,} fixes are too few to both train and validate on. Pass more tracks.")
+    known = fixes.take(np.flatnonzero(~aside[fixes.track]))
+
+    def draw(number: int) -> list[Columns]:
+        return draw_examples(known, ~aside, 600, np.random.default_rng([seed, number]))
+
+    network = copy.deepcopy(base.network)
+    left = max(seconds - (time.monotonic() - started), 1e-3)
+    plan = Plan(10**6, steps=40, draws=2, pool=100_000, rate=3e-4, patience=15, seconds=left, seed=seed)
+    task = Task(draw, Objective(device), validation_error, concatenate(drawn))
+    state = fit(network, task, plan, device, progress=progress)
+    report = {"before": state.first_error, "after": state.best_error, "validation_gaps": len(task.validation[0])}
+    return Model(network, name if state.best_error < state.first_error else base.name, report)
+
+
+def _in_enough_tracks(fixes: Fixes) -> Fixes:
+    """Cut a few long tracks into pieces, so that some can be set aside."""
+    begins = np.diff(fixes.track, prepend=-1) != 0
+    piece = max(len(fixes) // 16, 100)
+    begins |= (np.arange(len(fixes)) - fixes.starts[fixes.track]) % piece == 0
+    return replace(fixes, keys=fixes.keys[fixes.track[begins]], track=np.cumsum(begins) - 1)
