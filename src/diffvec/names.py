@@ -1,0 +1,45 @@
+"""The column names by which a table's time, track, position and motion are recognised."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+Label = TypeVar("Label")
+
+# For each role, tiers of names from the most telling to the least.
+ROLES: dict[str, tuple[str, ...]] = {
+    "time": (
+        "base_date_time timestamp date_time time_utc utc_time timestamp_utc date_time_utc",
+        "time t ts utc epoch unix_time unix_timestamp epoch_time gps_time fix_time position_time position_timestamp"
+        " recorded_at local_time timestamp_ms timestamp_s time_ms time_s",
+        "date",
+    ),
+    "track": (
+        "track_id traj_id trajectory_id trip_id",
+        "mmsi",
+        "track trajectory traj trip",
+        "vessel_id ship_id device_id vehicle_id taxi_id user_id participant_id person_id animal_id tag_id object_id"
+        " mover_id uid icao24 individual_local_identifier",
+        "imo",
+        "id",
+    ),
+    "x": ("lon longitude lng long lon_deg longitude_deg location_long decimal_longitude", "x easting"),
+    "y": ("lat latitude lat_deg latitude_deg location_lat decimal_latitude", "y northing"),
+    "z": ("z", "ele elevation alt altitude"),
+    "speed": ("sog speed_over_ground",),
+    "course": ("cog course_over_ground",),
+}
+
+
+def normalise(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def matching(columns: Iterable[Label], role: str) -> list[Label]:
+    """The columns that bear a known name for `role`, from the best tier that has any."""
+    named = [(column, normalise(column)) for column in columns if isinstance(column, str)]
+    for tier in ROLES[role]:
+        known = {normalise(name) for name in tier.split()}
+        if found := [column for column, name in named if name in known]:
+            return list(found)
+    return []
