@@ -1,0 +1,1 @@
+"""The DiffVec paper's experiments, at a small budget. See docs/paper.md."""
