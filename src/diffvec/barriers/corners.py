@@ -5,35 +5,45 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
+from diffvec.barriers.pace import effort, moments
 from diffvec.barriers.shortest import cross, length
 from diffvec.barriers.water import Water
 from diffvec.recovery.earth import lengths
 
 GRID = 14
 TANGENTS = 14
-CHEAP = 0.05  # of a step; corners less than a step apart are merged at this price even with points to spare
+STEADIER = 1.03  # a way may grow by this factor for the sake of a steadier pace
 
 
-def merge_corners(water: Water, way: np.ndarray, points: int) -> np.ndarray:
-    """Replace pairs of corners by the crossing of their outer legs, cheapest first, until the points suffice."""
-    step = length(way) / (points + 1)
-    while len(way) > 3:
-        before, first, second, after = way[:-3], way[1:-2], way[2:-1], way[3:]
-        apex, between = _crossing(before, first, after, second), lengths(second - first)
-        cost = lengths(apex - first) + lengths(apex - second) - between
-        wanted = np.isfinite(cost) if len(way) - 2 > points else (between < step) & (cost < CHEAP * step)
-        pairs = np.flatnonzero(wanted)
-        pairs = pairs[water.clear(first[pairs], apex[pairs]) & water.clear(second[pairs], apex[pairs])]
-        if not len(pairs):
-            break
-        best = pairs[np.argmin(cost[pairs])]
-        way = np.r_[way[: best + 1], apex[[best]], way[best + 3 :]]
-    return way
+def merge_corners(water: Water, way: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Merge corners until the points suffice, and then while that steadies the pace at little cost in length."""
+    points = len(moments(times))
+    while len(way) - 2 > points:
+        if (merged := _merge_cheapest(water, way)) is None:
+            return way
+        way = merged
+    best, least, longest, misses = way, effort(way, times), STEADIER * length(way), 0
+    while misses < 3 and (merged := _merge_cheapest(water, way)) is not None and length(merged) <= longest:
+        way, misses = merged, misses + 1
+        if (needed := effort(way, times)) < least:
+            best, least, misses = way, needed, 0
+    return best
 
 
-def fewest_corners(water: Water, way: np.ndarray, points: int) -> np.ndarray | None:
-    """The shortest way with at most `points` corners, among the way's own, its legs' crossings and a grid."""
-    if points < 1:
+def _merge_cheapest(water: Water, way: np.ndarray) -> np.ndarray | None:
+    """Replace the two corners that add the least length by the crossing of their outer legs."""
+    before, first, second, after = way[:-3], way[1:-2], way[2:-1], way[3:]
+    apex = _crossing(before, first, after, second)
+    cost = lengths(apex - first) + lengths(apex - second) - lengths(second - first)
+    for pair in np.argsort(cost, kind="stable")[: np.isfinite(cost).sum()]:
+        if water.clear(way[pair + 1 : pair + 3], apex[pair]).all():
+            return np.r_[way[: pair + 1], apex[[pair]], way[pair + 3 :]]
+    return None
+
+
+def fewest_corners(water: Water, way: np.ndarray, times: np.ndarray) -> np.ndarray | None:
+    """The shortest way with few enough corners, chosen among the way's own, its legs' crossings and a grid."""
+    if not (points := len(moments(times))):
         return None
     xy = np.r_[way[[0, -1]], way[1:-1][:: len(way) // 200 + 1], _candidates(water, way)]
     legs = np.full((len(xy), len(xy)), np.inf)

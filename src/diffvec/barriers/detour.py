@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from diffvec.barriers.pace import moments, place
+from diffvec.barriers.pace import can_turn, place
 from diffvec.barriers.routes import Router
 from diffvec.barriers.scene import Scene
 from diffvec.barriers.shortest import length
@@ -62,9 +62,8 @@ def _reroute(router: Router, path: Path, offending: np.ndarray, closed: bool) ->
 
 
 def _way(router: Router, path: Path, closed: bool) -> tuple[np.ndarray | None, bool]:
-    points = len(moments(path.times))
-    way = (router.way if closed else router.way_towards)(path.xy[[0, -1]], points)
-    return way, way is not None and len(way) - 2 <= points
+    way = (router.way if closed else router.way_towards)(path.xy[[0, -1]], path.times)
+    return way, way is not None and can_turn(way, path.times)
 
 
 def _mend(router: Router, path: Path, offending: np.ndarray, closed: bool) -> np.ndarray | None:

@@ -12,6 +12,16 @@ def moments(times: np.ndarray) -> np.ndarray:
     return np.unique(times[(times > times[0]) & (times < times[-1])])
 
 
+def can_turn(way: np.ndarray, times: np.ndarray) -> bool:
+    return len(way) - 2 <= len(moments(times))
+
+
+def effort(way: np.ndarray, times: np.ndarray) -> float:
+    """The integral of squared speed, which is least for a short way at a steady pace."""
+    steps, spans = lengths(np.diff(place(way, times), axis=0)), np.diff(times)
+    return float((steps[spans > 0] ** 2 / spans[spans > 0]).sum())
+
+
 def place(way: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Positions at a steady pace, but with a point on every corner if there are enough."""
     along = np.r_[0, np.cumsum(lengths(np.diff(way, axis=0)))]

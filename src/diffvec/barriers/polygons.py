@@ -26,9 +26,9 @@ class Polygons:
             east, west = np.flatnonzero(bounds[:, 2] > turn / 2), np.flatnonzero(bounds[:, 0] < -turn / 2)
             self._owner = np.r_[self._owner, east, west]
             self._shift = np.r_[self._shift, np.full(len(east), -turn), np.full(len(west), turn)]
-        self._bounds = bounds[self._owner] + self._shift[:, None] * [1, 0, 1, 0]
+        wrapped = (bounds[self._owner] + self._shift[:, None] * [1, 0, 1, 0])[len(parts) :]
         self._near: np.ndarray = np.full(len(self._owner), None, object)
-        self._tree = shapely.STRtree(parts)
+        self._tree = shapely.STRtree(np.concatenate([parts, shapely.box(*wrapped.T)]))
         self._lock = threading.Lock()  # GEOS builds a prepared geometry's index on first use
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -41,10 +41,6 @@ class Polygons:
         """The (box, entry) pairs whose bounds overlap."""
         with self._lock:
             box, entry = self._tree.query(shapely.box(*boxes.T))
-        for wrapped in range(len(self), len(self._owner)):
-            bounds = self._bounds[wrapped]
-            hit = np.flatnonzero(((boxes[:, :2] <= bounds[2:]) & (boxes[:, 2:] >= bounds[:2])).all(1))
-            box, entry = np.r_[box, hit], np.r_[entry, np.full(len(hit), wrapped)]
         return box, entry
 
     def contain(self, entries: np.ndarray, xy: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""The free space that can be reached from a point, within a given length of way."""
+"""The free space that joins two points, within a given length of way."""
 
 from __future__ import annotations
+
+from enum import Enum
 
 import numpy as np
 import shapely
@@ -10,6 +12,13 @@ from diffvec.barriers.reading import single_parts
 from diffvec.barriers.scene import Scene
 
 VERTICES = 5000  # a window with more is simplified
+
+
+class Parted(Enum):
+    """Why no water joins two ends."""
+
+    SO_FAR = "a larger window may join them"
+    FOR_GOOD = "one of them is shut in"
 
 
 class Water:
@@ -44,14 +53,15 @@ def ellipse(ends: np.ndarray, reach: float) -> shapely.Polygon:
     return shapely.Polygon(ends.mean(0) + np.stack([outline.real, outline.imag], 1))
 
 
-def find_water(scene: Scene, ends: np.ndarray, window: shapely.Polygon, clearance: float) -> Water | None:
-    """The water round the first end, in full detail if simplifying the land would cut off the second."""
+def find_water(scene: Scene, ends: np.ndarray, window: shapely.Polygon, clearance: float) -> Water | Parted:
+    """The water that joins the ends, in full detail if simplifying the land would part them."""
     land = scene.land(window.buffer(2 * clearance, join_style="mitre"))
     if (tolerance := _tolerance(land, window)) > clearance / 4:
-        rough = _piece(_free(land, ends, window, clearance, tolerance), ends[0])
-        if rough is not None and (rough.holds(ends[-1]) or _parted(land, ends, window)):
+        if isinstance(rough := _joining(_free(land, ends, window, clearance, tolerance), ends, window), Water):
             return rough
-    return _piece(_free(land, ends, window, clearance, clearance / 4), ends[0])
+        if isinstance(bare := _joining(window.difference(shapely.union_all(land)), ends, window), Parted):
+            return bare
+    return _joining(_free(land, ends, window, clearance, clearance / 4), ends, window)
 
 
 def _tolerance(land: np.ndarray, window: shapely.Polygon) -> float:
@@ -61,11 +71,6 @@ def _tolerance(land: np.ndarray, window: shapely.Polygon) -> float:
         if shapely.get_num_coordinates(simple).sum() <= VERTICES:
             break
     return float(tolerance)
-
-
-def _parted(land: np.ndarray, ends: np.ndarray, window: shapely.Polygon) -> bool:
-    parts = single_parts(np.array([window.difference(shapely.union_all(land))]))
-    return not shapely.dwithin(parts[:, None], shapely.points(ends), 10 * ON_EDGE).all(1).any()
 
 
 def _free(
@@ -88,7 +93,10 @@ def _free(
     return free
 
 
-def _piece(free: shapely.Geometry, xy: np.ndarray) -> Water | None:
+def _joining(free: shapely.Geometry, ends: np.ndarray, window: shapely.Polygon) -> Water | Parted:
     parts = single_parts(np.array([free]))
-    parts = parts[shapely.contains_xy(parts, *xy)]
-    return Water(parts[0]) if len(parts) else None
+    holding = shapely.dwithin(parts[:, None], shapely.points(ends), 2 * ON_EDGE)
+    if len(both := parts[holding.all(1)]):
+        return Water(both[0])
+    leads_out = shapely.dwithin(window.boundary, parts[holding.any(1)], ON_EDGE)
+    return Parted.SO_FAR if leads_out.all() else Parted.FOR_GOOD
