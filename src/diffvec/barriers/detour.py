@@ -29,11 +29,12 @@ class Path(NamedTuple):
     times: np.ndarray
 
 
-def detour(scene: Scene, path: Path, closed: bool) -> tuple[int, np.ndarray | None]:
+def detour(scene: Scene, path: Path, closed: bool, longest: float) -> tuple[int, np.ndarray | None]:
     """The outcome, and new positions if there are any. A DETOUR has been checked against the polygons."""
     if not (offending := scene.offending(path.xy)).any():
         return UNTOUCHED, None
-    longest = min(FARTHEST * length(path.xy) + SPARE, max(RADIUS, 1.5 * length(path.xy)))
+    estimated = length(path.xy)
+    longest = max(min(longest, FARTHEST * estimated + SPARE, RADIUS), MENDED_PACE * estimated)
     router, best = Router(scene, CLEARANCE, longest), None
     for _ in range(3):
         xy, turns_corners = _reroute(router, path, offending, closed)

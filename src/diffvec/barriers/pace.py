@@ -6,6 +6,8 @@ import numpy as np
 
 from diffvec.recovery.earth import lengths
 
+SHIFTS = np.arange(-8, 9)  # how many points early or late a corner may be passed
+
 
 def moments(times: np.ndarray) -> np.ndarray:
     """The distinct times strictly between the first and the last. Each can turn one corner."""
@@ -24,20 +26,31 @@ def effort(way: np.ndarray, times: np.ndarray) -> float:
 
 def place(way: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Positions at a steady pace, but with a point on every corner if there are enough."""
-    along = np.r_[0, np.cumsum(lengths(np.diff(way, axis=0)))]
-    passing = times[0] + (times[-1] - times[0]) * along / max(along[-1], 1e-9)
-    if 0 < len(way) - 2 <= len(free := moments(times)):
-        passing[1:-1] = _nearest_in_order(passing[1:-1], free)
+    legs = lengths(np.diff(way, axis=0))
+    passing = times[0] + (times[-1] - times[0]) * np.r_[0, np.cumsum(legs)] / max(legs.sum(), 1e-9)
     passing[-1] = times[-1]
+    if len(way) > 2 and can_turn(way, times):
+        passing[1:-1] = _steadiest(legs, _choices(passing[1:-1], moments(times)), times[0], times[-1])
     return np.stack([np.interp(times, passing, axis) for axis in way.T], 1)
 
 
-def _nearest_in_order(ideal: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """A different free time for each ideal one, in order, with the least squared difference."""
-    costs = [(free - ideal[0]) ** 2]
-    for time in ideal[1:]:
-        costs.append((free - time) ** 2 + np.r_[np.inf, np.minimum.accumulate(costs[-1])[:-1]])
-    chosen = [len(free)]
-    for cost in reversed(costs):
-        chosen.append(int(np.argmin(cost[: chosen[-1]])))
-    return free[chosen[:0:-1]]
+def _choices(ideal: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """For each corner, free times near its ideal one. The middle column always increases."""
+    order = np.arange(len(ideal))
+    skipped = np.searchsorted(free, ideal) - order
+    skipped = (np.maximum.accumulate(skipped) + np.minimum.accumulate(skipped[::-1])[::-1]) // 2
+    rows = order + np.clip(skipped, 0, len(free) - len(ideal))
+    return free[np.clip(rows[:, None] + SHIFTS, 0, len(free) - 1)]
+
+
+def _steadiest(legs: np.ndarray, choices: np.ndarray, first: float, last: float) -> np.ndarray:
+    """One of its choices for each corner, with the least effort in all."""
+    stages = np.r_[np.full_like(choices[:1], first), choices, np.full_like(choices[:1], last)]
+    spans = stages[1:, None, :] - stages[:-1, :, None]
+    efforts = np.divide(legs[:, None, None] ** 2, spans, out=np.full_like(spans, np.inf), where=spans > 0)
+    for leg in range(1, len(legs)):
+        efforts[leg] += efforts[leg - 1].min(0)[:, None]
+    chosen = [0]
+    for total in efforts[:0:-1]:
+        chosen.append(int(total[:, chosen[-1]].argmin()))
+    return choices[np.arange(len(choices)), chosen[:0:-1]]

@@ -36,12 +36,15 @@ class Barriers:
         gap: np.ndarray,
         share: np.ndarray,
         xyz: np.ndarray,
+        *,
+        longest: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The points, moved where need be, and each gap's UNTOUCHED, DETOUR, BLOCKED or TOO_FEW_POINTS.
 
         Positions are Earth-centred metres. `start`, `end` and `closed` have a row for each gap; one that is not
         closed ends at its last point. `gap`, `share` (of the gap's duration) and `xyz` have a row for each point,
-        in order. The points of an untouched or blocked gap are not moved.
+        in order. The points of an untouched or blocked gap are not moved. `longest` is how many metres the mover
+        could have covered in each gap; without it, ways are limited by the estimated path's length alone.
         """
         steered, outcome = xyz.copy(), np.full(len(start), UNTOUCHED, np.int8)
         if not len(gap) or not len(self._polygons):
@@ -50,18 +53,21 @@ class Barriers:
         paths = Paths.join(start, end, closed, first, xyz)
         for i in suspects(self._polygons, paths):
             rows = slice(first[i], first[i + 1])
-            outcome[i], moved = self._steer_one(paths.of(i), share[rows], bool(closed[i]))
+            limit = np.inf if longest is None else float(longest[i])
+            outcome[i], moved = self._steer_one(paths.of(i), share[rows], bool(closed[i]), limit)
             if moved is not None:
                 steered[rows] = moved
         return steered, outcome
 
-    def _steer_one(self, xyz: np.ndarray, share: np.ndarray, closed: bool) -> tuple[int, np.ndarray | None]:
+    def _steer_one(
+        self, xyz: np.ndarray, share: np.ndarray, closed: bool, longest: float
+    ) -> tuple[int, np.ndarray | None]:
         plane = Plane(xyz[0] + xyz[-1])
         if not plane.holds(xyz):
             return BLOCKED, None
         scene = Scene(self._polygons, self._charts, plane, xyz[[0, -1] if closed else [0]])
         times = np.r_[0, np.clip(share, 0, 1), 1] if closed else np.r_[0, share, share[-1]]
-        outcome, xy = detour(scene, Path(plane.flatten(xyz), times.astype(float)), closed)
+        outcome, xy = detour(scene, Path(plane.flatten(xyz), times.astype(float)), closed, longest)
         if xy is None:
             return outcome, None
         kept = (xy == plane.flatten(xyz)).all(1, keepdims=True)
