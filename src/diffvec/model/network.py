@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from diffvec.model.inputs import KNOTS, REPORTS, STRIDES, State, Windows
 from diffvec.model.mvformer import Block, Linear, motion_vectors, reconstruct, step_embedding
-from diffvec.model.passages import BLENDS, PassageMixer, log_length, squash
+from diffvec.model.passages import BLENDS, PassageMixer, squash
 from diffvec.model.restraj import Schedule
 
 SCHEDULE = Schedule()

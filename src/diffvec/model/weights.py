@@ -86,6 +86,12 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     return model
 
 
+def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
+    if not (model is None or isinstance(model, Model | str | os.PathLike)):
+        raise DiffvecError(f"model= cannot use a {type(model).__name__}. Pass a path, or what load_model() returns.")
+    return model if isinstance(model, Model) else load_model(model)
+
+
 @cache
 def _bundled() -> Model:
     return load_model(BUNDLED)

@@ -202,7 +202,7 @@ def _offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loos
     """Put a passage among the gap's best if it earns a place, and return its cost."""
     fixes = index.fixes
     seconds = time_at(fixes, places[1]) - time_at(fixes, places[0])
-    if int(places[0]) == int(places[1]) and leg_seconds(fixes, max(places)) > 1.5 * abs(seconds) or seconds == 0:
+    if (int(places[0]) == int(places[1]) and leg_seconds(fixes, max(places)) > 1.5 * abs(seconds)) or seconds == 0:
         return np.inf  # part of one straight leg
     track = fixes[int(places[0])].track
     early = fixes[max(int(min(places)) - 1, index.starts[track])].time

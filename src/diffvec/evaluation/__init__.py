@@ -1,0 +1,1 @@
+"""Checking the model on, and adapting it to, a user's own tracks."""

@@ -1,0 +1,1 @@
+"""Tables to arrays and back: columns, gaps, new rows and provenance."""

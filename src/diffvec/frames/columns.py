@@ -1,0 +1,153 @@
+"""Finds the time, the track id and the reported motion among a frame's columns and index levels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from diffvec.errors import DiffvecError
+from diffvec.names import matching
+from diffvec.recovery.earth import KNOT
+from diffvec.recovery.kernels import scramble
+
+SPEED_UNITS = {"knots": KNOT, "m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704}
+COURSE_UNITS = {"degrees": np.pi / 180, "radians": 1.0}
+SPEED_NOT_REPORTED = 102.3  # knots, in AIS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """What the caller said about the columns. None leaves one to be found, and False says that there is none."""
+
+    time: Hashable | None = None
+    track: Hashable | Literal[False] | None = None
+    speed: Hashable | Literal[False] | None = None
+    course: Hashable | Literal[False] | None = None
+    speed_unit: str = "knots"
+    course_unit: str = "degrees"
+
+    def __post_init__(self) -> None:
+        for option, units in (("speed_unit", SPEED_UNITS), ("course_unit", COURSE_UNITS)):
+            if getattr(self, option) not in units:
+                raise DiffvecError(f"{option}={getattr(self, option)!r} is not known. Use one of {list(units)}.")
+
+
+class Field(NamedTuple):
+    """A column, or a level of the index."""
+
+    name: Hashable
+    values: Any  # a pandas array
+    in_index: bool
+
+
+def fields_of(frame: pd.DataFrame) -> list[Field]:
+    """The columns, then the index levels that mean something: the named ones, and times."""
+    fields = [Field(name, column.array, False) for name, column in frame.items()]
+    levels = (frame.index.get_level_values(level) for level in range(frame.index.nlevels))
+    kept = (level for level in levels if level.name is not None or level.dtype.kind == "M")
+    return fields + [Field(level.name, level.array, True) for level in kept]
+
+
+def _named(fields: list[Field], name: Hashable, option: str) -> list[Field]:
+    found = [field for field in fields if isinstance(name, Hashable) and field.name == name]
+    if not found:
+        raise DiffvecError(f"{option}={name!r} is not a column. Pass one of {[field.name for field in fields]}.")
+    return found
+
+
+def _recognised(fields: list[Field], role: str) -> list[Field]:
+    names = matching([field.name for field in fields], role)
+    return [field for field in fields if field.name in names]
+
+
+def _the_only(found: list[Field], option: str) -> Field:
+    first = found[0]
+    if any(not pd.Series(other.values).equals(pd.Series(first.values)) for other in found[1:]):
+        names = [field.name for field in found]
+        raise DiffvecError(f"{len(found)} columns could be the {option}: {names}. Choose with {option}={first.name!r}.")
+    return first
+
+
+def find_time(fields: list[Field], name: Hashable | None) -> tuple[Field, pd.DatetimeIndex]:
+    if name is not None:
+        found = _named(fields, name, "time")
+    else:
+        datetimes = [field for field in fields if field.values.dtype.kind == "M"]
+        found = datetimes or _recognised(fields, "time")
+    if not found:
+        raise DiffvecError(
+            f"None of the columns {[field.name for field in fields]} holds times. "
+            "Convert one with pandas.to_datetime(), or name it with time=."
+        )
+    field = _the_only(found, "time")
+    return field, _as_times(field)
+
+
+def _as_times(field: Field) -> pd.DatetimeIndex:
+    values = field.values
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind == "M":
+        values = values.__arrow_array__().to_pandas(date_as_object=False)
+    if values.dtype.kind == "M":
+        return pd.DatetimeIndex(values)
+    fix = f"gdf[{field.name!r}] = pandas.to_datetime(gdf[{field.name!r}], "
+    if values.dtype.kind != "O" and len(values):
+        raise DiffvecError(f"Column {field.name!r} holds {values.dtype}, not times. For Unix times: {fix}unit='s').")
+    try:
+        times = pd.DatetimeIndex(pd.to_datetime(np.asarray(values), format="ISO8601", errors="coerce"))
+    except ValueError:
+        raise DiffvecError(f"Column {field.name!r} mixes time zones. Convert it first: {fix}utc=True).") from None
+    if len(bad := values[times.isna() & ~pd.isna(values)]):
+        raise DiffvecError(
+            f"Column {field.name!r} has {len(bad):,} values that are not ISO 8601 times, such as {bad[0]!r}. "
+            f"Convert it first: {fix}format=...)."
+        )
+    return times
+
+
+def find_track(fields: list[Field], name: Hashable | None) -> Field | None:
+    if name is False:
+        return None
+    found = _recognised(fields, "track") if name is None else _named(fields, name, "track")
+    if name is None:
+        found = [field for field in found if not _numbers_the_rows(field)]
+    return _the_only(found, "track") if found else None
+
+
+def _numbers_the_rows(field: Field) -> bool:
+    if str(field.name).lower() != "id":
+        return False
+    ids = pd.Series(field.values).dropna()
+    return len(ids) > 1 and ids.is_unique
+
+
+def track_keys(ids: Any) -> np.ndarray:
+    """A 64-bit key for each id, the same whether the id is held as an integer, a float or text."""
+    ids = np.asarray(ids)
+    if ids.dtype.kind == "f" and (ids % 1 == 0).all():
+        ids = ids.astype(np.int64)
+    return scramble(pd.util.hash_array(np.array(list(map(str, ids.tolist())), object), categorize=False))
+
+
+def find_motion(fields: list[Field], roles: Roles) -> tuple[np.ndarray, np.ndarray] | None:
+    """Speed in m/s and course in radians, NaN where not reported."""
+    if roles.speed is False or roles.course is False:
+        return None
+    asked = {"speed": roles.speed, "course": roles.course}
+    found = [_recognised(fields, role) if name is None else _named(fields, name, role) for role, name in asked.items()]
+    if not all(found):
+        if roles.speed is not None or roles.course is not None:
+            raise DiffvecError("Speed and course are of use only together. Pass both speed= and course=.")
+        return None
+    speed, course = (as_floats(pd.to_numeric(pd.Series(each[0].values), errors="coerce")) for each in found)
+    coded = (roles.speed_unit == "knots") & (abs(speed - SPEED_NOT_REPORTED) < 0.01)
+    speed = np.where(coded | (speed < 0) | np.isinf(speed), np.nan, speed * SPEED_UNITS[roles.speed_unit])
+    course = course * COURSE_UNITS[roles.course_unit]
+    return speed, np.where(abs(course) < 2 * np.pi - 1e-6, course, np.nan)
+
+
+def as_floats(values: Any) -> np.ndarray:
+    return values.to_numpy(float, na_value=np.nan)

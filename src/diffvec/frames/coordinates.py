@@ -1,0 +1,98 @@
+"""Between the caller's points and CRS, and Earth-centred metres."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pyproj
+import shapely
+
+from diffvec.errors import DiffvecError
+from diffvec.recovery.earth import to_degrees
+
+WGS84 = pyproj.CRS("EPSG:4326")
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """Each row's coordinates, NaN where it has no point."""
+
+    crs: pyproj.CRS
+    x: np.ndarray
+    y: np.ndarray
+    z: np.ndarray | None
+    lon: np.ndarray
+    lat: np.ndarray
+
+    def locate(self, xyz: np.ndarray, z: np.ndarray | None) -> Coordinates:
+        """Recovered places, in this frame's CRS and range of longitudes."""
+        lon, lat = to_degrees(xyz)
+        transformer = _to_wgs84(self.crs.srs)
+        x, y = transformer.transform(lon, lat, direction="INVERSE") if transformer else (lon, lat)
+        if self.crs.is_geographic and (self.x > 180).any():
+            x = x % 360
+            lon = lon if transformer else x
+        return Coordinates(self.crs, x, y, z, lon, lat)
+
+    def points(self) -> np.ndarray:
+        if self.z is None:
+            return shapely.points(self.x, self.y)
+        points, flat = shapely.points(self.x, self.y, self.z), np.isnan(self.z)
+        points[flat] = shapely.points(self.x[flat], self.y[flat])
+        return points
+
+
+@lru_cache(maxsize=32)
+def _to_wgs84(srs: str) -> pyproj.Transformer | None:
+    crs = pyproj.CRS(srs)
+    if crs.equals(WGS84, ignore_axis_order=True):
+        return None
+    if crs.is_geocentric or crs.geodetic_crs is None:
+        raise DiffvecError(
+            f"The CRS {crs.name!r} is not a map of the Earth. Use to_crs(4326), or set_crs() a UTM zone."
+        )
+    return pyproj.Transformer.from_crs(crs, WGS84, always_xy=True)
+
+
+def read_coordinates(frame: gpd.GeoDataFrame) -> Coordinates:
+    if frame.active_geometry_name not in frame.columns:
+        raise DiffvecError("The frame has no active geometry column. Choose one with gdf.set_geometry().")
+    name, geometry = frame.active_geometry_name, frame.geometry.array
+    crs = geometry.crs
+    if crs is None:
+        raise DiffvecError(f"Column {name!r} has no CRS. For longitude and latitude, call gdf.set_crs(4326) first.")
+    x, y, z = _point_coordinates(np.asarray(geometry), name)
+    if crs.is_geographic and (count := np.count_nonzero((abs(y) > 90) | (abs(x) > 360))):
+        raise DiffvecError(
+            f"{count:,} points in {name!r} have latitudes past 90 or longitudes past 360. If x and y are swapped, use "
+            "points_from_xy(lon, lat); if they are metres, set_crs(..., allow_override=True); "
+            "if 91 stands for no position, set those geometries to None."
+        )
+    transformer = _to_wgs84(crs.srs)
+    lon, lat = transformer.transform(x, y) if transformer else (x, y)
+    if transformer and (count := np.count_nonzero(~np.isnan(x) & ~np.isfinite(lon + lat))):
+        raise DiffvecError(
+            f"{count:,} points in {name!r} lie outside the CRS {crs.name!r}. "
+            "Give the right one with set_crs(..., allow_override=True)."
+        )
+    return Coordinates(crs, x, y, z, lon, lat)
+
+
+def _point_coordinates(geometry: np.ndarray, name: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    others = geometry[shapely.get_type_id(geometry) > 0]
+    if len(others := others[~shapely.is_empty(others)]):
+        raise DiffvecError(
+            f"{len(others):,} geometries in {name!r} are not points (the first is a {others[0].geom_type}). Keep "
+            "the points with gdf[gdf.geom_type == 'Point'], or split multipoints with gdf.explode()."
+        )
+    found, rows = shapely.get_coordinates(geometry, include_z=True, return_index=True)
+    x, y, z = axes = np.full((3, len(geometry)), np.nan)
+    for axis, values in zip(axes, found.T, strict=True):
+        axis[rows] = values
+    missing = ~np.isfinite(x + y)
+    x[missing] = y[missing] = np.nan
+    return x, y, None if np.isnan(z).all() else z
