@@ -115,6 +115,8 @@ def test_compressed_files_and_their_truncation(tmp_path, suffix):
         CLEAN.replace("\n", ",\r\n"),
         CLEAN.replace("\n", "\n\n,,,,\n  \n"),
         "\ufeff" + CLEAN,
+        CLEAN.replace("id,time", '"# id","# time"'),
+        CLEAN.replace("depth\n", "depth\n-,-,-,-,-\n"),
         "Survey 7, spring\n\n" + CLEAN,
         CLEAN.replace("2024-02-13T09:00:00Z", "1707814800").replace("2024-02-13T09:01:00Z", "1707814860"),
         CLEAN.replace("007", '"007"'),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,16 @@ from pyproj import CRS
 
 from diffvec.errors import DiffvecError
 from diffvec.io.read import ais
-from diffvec.io.read.cells import NUMBER, NumberStyle, TypeSurvey, as_ids, matches, number_style
+from diffvec.io.read.cells import (
+    NUMBER,
+    NumberStyle,
+    TypeSurvey,
+    as_ids,
+    for_each_distinct,
+    matches,
+    number_style,
+    without_missing,
+)
 from diffvec.io.read.columns import find_roles, names_degrees
 from diffvec.io.read.positions import decode_points, floats, usable
 from diffvec.io.read.records import BATCH_ROWS, NO_VALUES, WGS84, Batch, Converter, RawTable, ReadOptions
@@ -68,6 +77,18 @@ def _with_whole_times(raw: RawTable, time: str) -> RawTable:
     )
 
 
+def _without_placeholders(rows: pa.RecordBatch, time: str) -> pa.RecordBatch:
+    """A row of nothing but dashes or `n/a` is an empty row. A row of totals is refused."""
+    timeless = for_each_distinct(rows[time], without_missing).is_null()
+    if not timeless.true_count:
+        return rows
+    suspects = rows.filter(timeless)
+    if len(labels := matches(suspects.column(0), r"(?i)^(grand |sub)?(totals?|sum):?$")):
+        raise DiffvecError(f"the row that starts with {labels[0].as_py()!r} holds totals. Remove it.")
+    empty = reduce(pc.and_, [without_missing(cells).is_null() for cells in suspects.columns])
+    return rows.filter(pc.invert(pc.replace_with_mask(timeless, timeless, empty)))
+
+
 class Cleaner:
     """The reading of one raw table."""
 
@@ -88,7 +109,8 @@ class Cleaner:
 
     def clean(self, rows: pa.RecordBatch) -> Batch:
         """Raw rows as a batch."""
-        self._refuse_totals(rows)
+        if self._raw.untyped:
+            rows = _without_placeholders(rows, self._roles["time"])
         columns = {name: self._converters[name](rows[name]) for name in self._names if name in self._converters}
         fields = [
             pa.field(name, cells.type, metadata=NO_VALUES if name in self._valueless else None)
@@ -104,13 +126,6 @@ class Cleaner:
                 columns[self._roles[role]] = pa.array(values, from_pandas=True)
         table = pa.table(columns, schema=pa.schema(fields))
         return Batch(table, x, y, z, self._crs, self._roles["time"], self._roles.get("track"), self._roles)
-
-    def _refuse_totals(self, rows: pa.RecordBatch) -> None:
-        times = rows[self._roles["time"]]
-        if self._raw.untyped and times.null_count:
-            labels = matches(rows.column(0).filter(times.is_null()), r"(?i)^(grand |sub)?(totals?|sum):?$")
-            if len(labels):
-                raise DiffvecError(f"the row that starts with {labels[0].as_py()!r} holds totals. Remove it.")
 
     def _coordinates(self) -> list[str]:
         return [self._roles[role] for role in ("x", "y") if role in self._roles]

@@ -16,6 +16,7 @@ from diffvec.errors import DiffvecError
 from diffvec.io.read.columns import candidates, unused_name
 from diffvec.io.read.records import RawTable, ReadOptions
 from diffvec.io.read.sources import Member
+from diffvec.names import matching
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 100
@@ -33,7 +34,7 @@ class Header:
 
 
 def open_delimited(member: Member, options: ReadOptions) -> RawTable:
-    """The table under the first line that names a position."""
+    """The table under the first line that names a time and a position."""
     with member.open() as stream:
         start = stream.read(BLOCK_BYTES)
     header = _find_header(start, options)
@@ -47,7 +48,7 @@ def open_delimited(member: Member, options: ReadOptions) -> RawTable:
 
 
 def _find_header(start: bytes, options: ReadOptions) -> Header:
-    """The first line with both coordinates, or else the likeliest, so that an error can list its columns."""
+    """The first line with a time and both coordinates, or else the likeliest, so that an error can list its columns."""
     if not start.strip():
         raise DiffvecError("the file is empty.")
     if b"\0" in start[:4]:
@@ -55,14 +56,21 @@ def _find_header(start: bytes, options: ReadOptions) -> Header:
     headers, end = [], 0
     for line in start.splitlines(keepends=True)[:HEADER_LINES]:
         end += len(line)
-        text = codecs.decode(line, "utf-8-sig").lstrip("# ")
+        text = codecs.decode(line, "utf-8-sig")
         for delimiter in DELIMITERS:
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-            header = Header([cell.strip() for cell in cells], delimiter, end)
+            header = Header(_names(cells), delimiter, end)
             if _roles_named(header, options) == 3:
                 return header
             headers.append(header)
     return max(headers, key=lambda header: (_roles_named(header, options), len(header.names)))
+
+
+def _names(cells: list[str]) -> list[str]:
+    """Without padding, or the `#` that marks a header. Danish files keep it on the time even when reordered."""
+    names = [cell.strip() for cell in cells]
+    marked = {*names[:1], *matching(names, "time")}
+    return [name.lstrip("# ") or name if name in marked else name for name in names]
 
 
 def _roles_named(header: Header, options: ReadOptions) -> int:
