@@ -12,16 +12,21 @@ from pathlib import Path
 from diffvec.errors import DiffvecError
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if the block ends well."""
-    path = path.expanduser().resolve()
+def scratch_beside(path: Path) -> tempfile.TemporaryDirectory[str]:
+    """A hidden folder on the same disk as `path`."""
     if not path.parent.is_dir():
         raise DiffvecError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
     if path.is_dir():
         raise DiffvecError(f"Cannot write {path}: it is a folder. Give a file name.")
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".diffvec-") as folder:
-        draft = Path(folder, path.name)
+    return tempfile.TemporaryDirectory(dir=path.parent, prefix=".diffvec-")
+
+
+@contextmanager
+def replacing(path: Path, suffix: str = "") -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only if the block ends well."""
+    path = path.expanduser().resolve()
+    with scratch_beside(path) as folder:
+        draft = Path(folder, f"draft{suffix}")
         yield draft
         with draft.open("r+b") as written:
             os.fsync(written.fileno())

@@ -17,6 +17,7 @@ from diffvec.recovery.rhythm import jumps, long_intervals
 from diffvec.recovery.windows import Gaps
 
 MOST_ROWS = 50_000_000  # that one call may add
+SLACK = 0.25  # of `every`: no new row comes closer than this before a fix
 NEVER = 2**62  # ticks
 
 
@@ -55,18 +56,23 @@ class Points(NamedTuple):
     new: np.ndarray
 
 
-def plan_recovery(tracks: Tracks, options: Options) -> Plan:
+def find_gaps(tracks: Tracks, options: Options) -> tuple[Found, np.ndarray, np.ndarray, np.ndarray]:
+    """The gaps, the fixes that a long interval follows, and the masked rows' places and slots."""
     fix_ticks = tracks.ticks[tracks.fix_places]
     places, slots = locate(tracks, np.flatnonzero(tracks.masked))
-    if options.every is None:
-        long = reported = np.empty(0, int)
+    long = after = np.empty(0, int)
+    if isinstance(options.every, pd.Timedelta):
+        too_long = np.diff(fix_ticks) > (1 + SLACK) * tracks.in_ticks(options.every)
+        long = np.flatnonzero(too_long & (np.diff(tracks.fixes.track) == 0))
     elif options.every == "auto":
-        long, reported = long_intervals(tracks.fixes, fix_ticks), jumps(tracks.fixes)
-    else:
-        every = tracks.in_ticks(options.every)
-        long = np.flatnonzero((np.diff(fix_ticks) > 1.25 * every) & (np.diff(tracks.fixes.track) == 0))
-        reported = jumps(tracks.fixes)
-    found = judge(tracks, options, places, slots, np.concatenate([long, reported]))
+        long = long_intervals(tracks.fixes, fix_ticks)
+    if options.every is not None:
+        after = np.concatenate([long, jumps(tracks.fixes)])
+    return judge(tracks, options, places, slots, after), long, places, slots
+
+
+def plan_recovery(tracks: Tracks, options: Options) -> Plan:
+    found, long, places, slots = find_gaps(tracks, options)
     gap = np.searchsorted(found.slots, 3 * long + BETWEEN)
     gap = gap[found.verdict[gap] == FILLED]
     # Masked or recovered rows may already divide a gap. Each piece that is still too long gets a run.
@@ -75,7 +81,7 @@ def plan_recovery(tracks: Tracks, options: Options) -> Plan:
     gap, place = gap[owner], first[owner] + piece
     length = tracks.ticks[place + 1] - tracks.ticks[place]
     if isinstance(options.every, pd.Timedelta):
-        size = np.maximum(np.ceil(length / every - 0.25) - 1, 0)
+        size = np.maximum(np.ceil(length / tracks.in_ticks(options.every) - SLACK) - 1, 0)
         step = np.full(len(gap), _checked_step(tracks, options.every, size))
     else:
         step = found.step[gap]

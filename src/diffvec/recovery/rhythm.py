@@ -56,11 +56,6 @@ def _sort_neighbours(ticks: np.ndarray, low: int, high: int, skip: int, steps: n
     return count
 
 
-@subroutine
-def _threshold(steps: np.ndarray, count: int) -> float:
-    return LONG * steps[int(PERCENTILE * (count - 1))]
-
-
 @kernel
 def _find_long(starts: np.ndarray, ticks: np.ndarray, found: np.ndarray) -> None:
     for track in range(len(starts) - 1):
@@ -91,7 +86,9 @@ def _measure(
     step: np.ndarray,
     threshold: np.ndarray,
 ) -> None:
-    for g, i in enumerate(after):
+    for g in range(len(after)):
+        i = after[g]
         low, high = _window(starts[track[i]], starts[track[i] + 1] - 1, i)
-        if count := _sort_neighbours(ticks, low, high, i if closed[g] else -1, steps):
-            step[g], threshold[g] = steps[(count - 1) // 2], _threshold(steps, count)
+        count = _sort_neighbours(ticks, low, high, i if closed[g] else -1, steps)
+        if count:
+            step[g], threshold[g] = steps[(count - 1) // 2], LONG * steps[int(PERCENTILE * (count - 1))]

@@ -1,0 +1,3 @@
+from diffvec.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,170 @@
+"""What each command does. Imports are local, so that `train` runs where geopandas is not installed."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from diffvec.atomic import scratch_beside
+from diffvec.errors import DiffvecError
+
+if TYPE_CHECKING:
+    from diffvec.io.batch import Tally
+
+PASSED_ON = ("method", "model", "steps", "seed", "device", "progress", "course", "speed_unit", "course_unit")
+ADVICE = {
+    "too long": "too long to fill (see --max-gap)",
+    "impossible speed": "at an impossible speed (a bad fix, or two movers under one id)",
+    "no fix": "in tracks with no fix at all",
+}
+
+
+def recover(args: Namespace) -> None:
+    from diffvec.frames.options import Options
+    from diffvec.io.batch import recover_files
+    from diffvec.io.read import ReadOptions
+
+    files = _inputs(args)
+    options = Options.of(_options(args))
+    if options.method == "diffvec":  # fail now, not after an hour of reading
+        from diffvec.model.weights import as_model
+
+        options = replace(options, model=as_model(args.model) if args.model else None)
+    tally = recover_files(files, args.output, ReadOptions(**_reading(args)), options, args.overwrite, args.scheduler)
+    print(_summary(tally, len(files), "Filled"), f"Wrote {args.output}.", sep="\n")
+
+
+def gaps(args: Namespace) -> None:
+    from diffvec.frames.options import Options
+    from diffvec.io.batch import report_files
+    from diffvec.io.read import ReadOptions
+
+    files = _inputs(args)
+    with tempfile.TemporaryDirectory(prefix="diffvec-") as folder:
+        table, tally = report_files(files, ReadOptions(**_reading(args)), Options.of(_options(args)), Path(folder))
+    if table.columns[0] != "gap_id":
+        table.isetitem(0, table.iloc[:, 0].map(_as_text))
+    table.round({"distance_m": 1}).rename(columns=_as_text).to_csv(sys.stdout, index=False)
+    print(_summary(tally, len(files), "Would fill"), file=sys.stderr)
+
+
+def evaluate(args: Namespace) -> None:
+    frame, options = _whole(args)
+    table = frame.diffvec.evaluate(masking=args.masking, by=args.by, **options)
+    print(table.to_string(float_format="{:.2f}".format, na_rep="-"))
+
+
+def finetune(args: Namespace) -> None:
+    _check_model_output(args)
+    frame, options = _whole(args)
+    model = frame.diffvec.finetune(budget=args.budget, name=args.output.stem, **options)
+    model.save(args.output)
+    before, after = model.report["before"], model.report["after"]
+    print(f"Error on the tracks set aside, as a share of a straight line's: {before:.3f} before, {after:.3f} after.")
+    print(f"Wrote {args.output} ({model.label if after < before else 'the starting weights, which were not bettered'}).")
+
+
+def train(args: Namespace) -> None:
+    import pandas as pd
+
+    from diffvec.model.weights import find_device
+    from diffvec.training import recipes
+    from diffvec.training.worlds import read_sets
+
+    _check_model_output(args)
+    if args.rounds < 1 or args.seed < 0:
+        raise DiffvecError("--rounds must be at least 1, and --seed at least 0.")
+    device, checkpoint = find_device(args.device), args.output.with_name(f"{args.output.name}.checkpoint")
+    plan = recipes.plan_for(device, args.rounds, args.seed)
+    if args.budget:
+        plan = replace(plan, seconds=pd.Timedelta(args.budget).total_seconds())
+    model = recipes.train(list(read_sets(args.data).values()), args.output.stem, plan, device, checkpoint, args.progress)
+    model.save(args.output)
+    checkpoint.unlink(missing_ok=True)
+    print(f"Wrote {args.output} ({model.label}): {model.report}")
+
+
+def _check_model_output(args: Namespace) -> None:
+    scratch_beside(args.output.resolve()).cleanup()
+    if args.output.exists() and not args.overwrite:
+        raise DiffvecError(f"{args.output} exists. Replace it with --overwrite.")
+
+
+def _inputs(args: Namespace) -> list[Path]:
+    from diffvec.io.read import find_files
+
+    files = find_files(args.inputs)
+    archive = find_files(args.history) if getattr(args, "history", "all") not in ("all", "own", "none") else []
+    others = [path for path in (getattr(args, "avoid", None), getattr(args, "model", None)) if path and path.exists()]
+    output = getattr(args, "output", None)
+    if output and output.exists() and any(output.samefile(file) for file in (*files, *archive, *others)):
+        raise DiffvecError(f"{output} is one of the inputs, which are never replaced. Write somewhere else.")
+    return files
+
+
+def _reading(args: Namespace) -> dict[str, Any]:
+    from diffvec.io.read import ReadOptions
+
+    given = {each.name: getattr(args, each.name) for each in fields(ReadOptions)}
+    return given | ({"track": None} if args.track == "none" else {})
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    from diffvec.io.read import read_tracks
+
+    given = vars(args)
+    options = {name: given[name] for name in PASSED_ON if name in given}
+    options |= {name: None if given[name].lower() == "none" else given[name] for name in ("every", "max_gap") if name in given}
+    options |= {"speed": False if given.get("speed") == "none" else given.get("speed")}
+    options |= {"track": False if args.track == "none" else None}
+    if "history" in given:
+        words = {"all": True, "own": "own", "none": False}
+        options["history"] = words[args.history] if args.history in words else read_tracks(args.history)
+    if given.get("avoid"):
+        options["avoid"] = _read_polygons(args.avoid)
+    return options
+
+
+def _read_polygons(path: Path) -> Any:
+    import geopandas as gpd
+
+    try:
+        return gpd.read_parquet(path.resolve()) if path.suffix.lower() == ".parquet" else gpd.read_file(path.resolve())
+    except (RuntimeError, ValueError) as error:
+        raise DiffvecError(f"Cannot read the polygons in {path}: {error}") from error
+
+
+def _whole(args: Namespace) -> tuple[Any, dict[str, Any]]:
+    from diffvec.io.read import read_tracks
+    from diffvec.names import normalise
+
+    frame, options = read_tracks(_inputs(args), **_reading(args)), _options(args)
+    spelt = {normalise(name): name for name in frame.columns}
+    named = {role: _reading(args)[role] for role in ("time", "track")}
+    return frame, options | {role: spelt.get(normalise(name), name) for role, name in named.items() if name}
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a track's id as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def _summary(tally: Tally, files: int, verb: str) -> str:
+    counts = tally.counts
+    lines = [f"Read {counts['rows']:,} rows of {counts['tracks']:,} tracks from {files - len(tally.skipped):,} file(s)."]
+    lines += [f"Skipped {reason}" for reason in tally.skipped]
+    if counts["unusable"]:
+        lines.append(f"Kept {counts['unusable']:,} rows that have no time or no id, without using them.")
+    lines.append(f"{verb} {counts['gaps']:,} gaps with {counts['points']:,} points.")
+    lines += _indented((count, f"by {method}") for method, count in tally.methods.most_common())
+    lines.append(f"Left {tally.left.total():,} gaps.")
+    return "\n".join(lines + _indented((count, ADVICE[reason]) for reason, count in tally.left.most_common()))
+
+
+def _indented(items: Iterable[tuple[int, str]]) -> list[str]:
+    return [f"  {count:,} {text}" for count, text in items]

@@ -1,0 +1,102 @@
+"""The command line's arguments and help."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import diffvec
+
+EXAMPLES = {
+    "recover": [
+        "diffvec recover ais/ -o filled.gpkg",
+        "diffvec recover walks/ -o walks.gpkg --every 5s --history own",
+        "diffvec recover AIS_2024_*.zip -o filled.parquet --avoid land.gpkg",
+    ],
+    "gaps": ["diffvec gaps ais/ > gaps.csv"],
+    "evaluate": ["diffvec evaluate ais/ --by gap_length"],
+    "finetune": ["diffvec finetune ais/ -o harbour.safetensors --budget 5min"],
+    "train": ["diffvec train --data data/ -o base.safetensors"],
+}
+SUMMARIES = {
+    "recover": "fill gaps, and write GeoPackage or GeoParquet",
+    "gaps": "list the gaps as CSV, without filling them",
+    "evaluate": "hide real fixes and measure each method's error",
+    "finetune": "adapt the model to your tracks",
+    "train": "train a model from the start",
+}
+
+
+def _examples(lines: list[str]) -> dict[str, Any]:
+    return {"epilog": "\n  ".join(["examples:", *lines]), "formatter_class": argparse.RawDescriptionHelpFormatter}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    every_example = _examples([line for lines in EXAMPLES.values() for line in lines])
+    parser = argparse.ArgumentParser("diffvec", description="Fill gaps in vessel and pedestrian tracks.", **every_example)
+    parser.add_argument("--version", action="version", version=diffvec.__version__)
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    recover, gaps, evaluate, finetune, train = (
+        subparsers.add_parser(name, help=summary, description=summary, **_examples(EXAMPLES[name]))
+        for name, summary in SUMMARIES.items()
+    )
+    for command in (recover, finetune, train):
+        kind = "a .gpkg or .parquet file" if command is recover else "a .safetensors file"
+        default = Path("base.safetensors") if command is train else None
+        command.add_argument("-o", "--output", type=Path, required=not default, default=default, metavar="OUT", help=kind)
+        command.add_argument("--overwrite", action="store_true", help="replace an earlier output")
+    for command in (recover, gaps, evaluate, finetune):
+        _add_input(command)
+    for command in (recover, gaps):
+        group = command.add_argument_group("gaps")
+        group.add_argument("--every", default="auto", help="spacing of new rows: auto, none, or a duration such as 30s")
+        group.add_argument("--max-gap", default="auto", help="longer gaps are left: auto, none, or a duration")
+    for command in (recover, evaluate):
+        _add_method(command)
+    for command in (recover, evaluate, finetune):
+        _add_motion(command)
+        command.add_argument("--model", type=Path, help="a model file, in place of the bundled one")
+    for command in (recover, evaluate, finetune, train):
+        command.add_argument("--seed", type=int, default=0)
+        command.add_argument("--device", help="cpu or cuda (default: cuda where there is one)")
+    for command in (recover, gaps, evaluate, finetune, train):
+        command.add_argument("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")
+    recover.add_argument("--method", choices=["diffvec", "linear", "pchip"], default="diffvec")
+    recover.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster whose workers see OUT's folder")
+    evaluate.add_argument("--masking", choices=["gaps", "paper"], default="gaps", help="how to hide fixes")
+    evaluate.add_argument("--by", choices=["gap_length"], help="split the result")
+    finetune.add_argument("--budget", default="2min", help="how long to train (default: 2min)")
+    train.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds <set>/train.parquet")
+    train.add_argument("--rounds", type=int, default=200, help="length of the run (default: 200)")
+    train.add_argument("--budget", help="end sooner, within this time; the run then depends on the machine's speed")
+    return parser
+
+
+def _add_input(command: argparse.ArgumentParser) -> None:
+    command.add_argument("inputs", type=Path, nargs="+", metavar="IN", help="CSV, GPX, GeoPackage, Parquet, or folders")
+    group = command.add_argument_group("reading (usually found by itself)")
+    group.add_argument("--time", metavar="COLUMN")
+    group.add_argument("--track", metavar="COLUMN", help="the movers' ids, or none for a single mover")
+    group.add_argument("--x", metavar="COLUMN")
+    group.add_argument("--y", metavar="COLUMN")
+    group.add_argument("--crs", help="of files that state none")
+    group.add_argument("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02 is 1 February")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
+    group.add_argument("--layer", help="of a GeoPackage")
+    group.add_argument("--skip-unreadable", action="store_true", help="carry on without files that cannot be read")
+
+
+def _add_method(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("routes")
+    group.add_argument("--history", default="all", help="all (default), own, none, or a file or folder of more tracks")
+    group.add_argument("--avoid", type=Path, metavar="FILE", help="polygons that paths must stay out of")
+    group.add_argument("--steps", type=int, default=1, help="1 for the best position, up to 15 for a drawn path")
+
+
+def _add_motion(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reported motion (sog and cog are found by name)")
+    group.add_argument("--speed", metavar="COLUMN", help="or none to ignore it")
+    group.add_argument("--course", metavar="COLUMN")
+    group.add_argument("--speed-unit", choices=["knots", "m/s", "km/h", "mph"], default="knots")
+    group.add_argument("--course-unit", choices=["degrees", "radians"], default="degrees")

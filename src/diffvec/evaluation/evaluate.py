@@ -1,0 +1,81 @@
+"""Hides some of a frame's real fixes and measures how well each method brings them back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from diffvec.errors import DiffvecError
+from diffvec.evaluation.metrics import ndtw
+from diffvec.frames.options import METHODS, Options
+from diffvec.frames.plan import plan_recovery, spread
+from diffvec.frames.recover import place, with_barriers
+from diffvec.frames.tracks import Tracks, parse_tracks
+from diffvec.recovery.curves import Wanted
+from diffvec.recovery.earth import lengths, to_degrees, to_metres
+from diffvec.recovery.rhythm import jumps, long_intervals
+from diffvec.training.masks import Style, alternate, find_holes
+
+PAPER = Style(lambda rng, n: rng.normal(8, 3, n), lambda rng, n: rng.geometric(1 / 8, n), 16, 4)
+FEWEST_REAL_GAPS = 5
+LENGTHS = {"under 10 s": 10, "10 s to 1 min": 60, "1 to 10 min": 600, "10 to 60 min": 3600, "over 1 h": np.inf}
+
+
+def evaluate(frame: gpd.GeoDataFrame, options: Options, masking: str, by: str | None) -> pd.DataFrame:
+    if masking not in ("gaps", "paper"):
+        raise DiffvecError(f"masking={masking!r} is not known. Use 'gaps' or 'paper'.")
+    if by not in (None, "gap_length"):
+        raise DiffvecError(f"by={by!r} is not known. Use 'gap_length', or leave it out.")
+    tracks = parse_tracks(frame, options.roles)
+    tracks.warn_of_unusable_rows("left out")
+    options, whole = with_barriers(options, tracks.coordinates.crs), tracks.fixes
+    hidden = _hide(tracks, PAPER if masking == "paper" else _like_real_gaps(tracks, options), options.seed)
+    holes, seen = find_holes(whole, hidden), whole.take(np.flatnonzero(~hidden))
+    sizes, truth = holes.end - holes.first, whole.xyz[hidden]
+    gap = spread(sizes)[0]
+    share = (whole.seconds[hidden] - seen.seconds[holes.gaps.anchor[gap]]) / holes.gaps.seconds[gap]
+    length = pd.cut(holes.gaps.seconds[gap], [0, *LENGTHS.values()], labels=list(LENGTHS))
+    tables = []
+    for method in METHODS:
+        placed = next(place(replace(tracks, fixes=seen), Wanted(holes.gaps, gap, share), replace(options, method=method)))
+        estimate = to_metres(*to_degrees(placed.xyz))
+        errors = lengths(estimate - truth)
+        columns = {
+            "mae_m": errors,
+            "mse_m2": errors**2,
+            "ndtw_m": ndtw(estimate, truth, np.r_[0, np.cumsum(sizes)])[gap],
+            "inside_radius": np.where(np.isnan(placed.radius), np.nan, errors <= placed.radius),
+        }
+        groups = pd.DataFrame(columns).groupby(length if by else np.zeros(len(gap)), observed=True)
+        tables.append(groups.mean().assign(points=groups.size()))
+    table = pd.concat(tables, keys=METHODS, names=["method", "gap_length"])
+    return table if by else table.droplevel("gap_length")
+
+
+def _like_real_gaps(tracks: Tracks, options: Options) -> Style:
+    points = plan_recovery(tracks, replace(options, every="auto")).points
+    points = points[points > 0]
+    if len(points) < FEWEST_REAL_GAPS:
+        return PAPER._replace(seen=lambda rng, n: rng.integers(8, 40, n), period=32)
+    return Style(lambda rng, n: rng.choice(points, n), lambda rng, n: rng.integers(8, 40, n), 25, 1)
+
+
+def _hide(tracks: Tracks, style: Style, seed: int) -> np.ndarray:
+    """Runs of fixes that have two anchors, and no real gap or bad fix of their own to blur the answer."""
+    fixes, rng = tracks.fixes, np.random.default_rng(seed)
+    flawed = fixes.thrown | np.roll(fixes.thrown, -1)  # for each leg
+    flawed[long_intervals(fixes, tracks.ticks[tracks.fix_places])] = flawed[jumps(fixes)] = True
+    flaws = np.r_[0, np.cumsum(flawed)]
+    for _ in range(20 if len(fixes) > 2 else 0):
+        holes = find_holes(fixes, alternate(len(fixes), style, rng))
+        first, end = holes.first[holes.gaps.far >= 0], holes.end[holes.gaps.far >= 0]
+        sound = flaws[end] == flaws[first - 1]
+        if sound.any():
+            run, number = spread((end - first)[sound])
+            hidden = np.zeros(len(fixes), bool)
+            hidden[first[sound][run] + number] = True
+            return hidden
+    raise DiffvecError(f"These {len(fixes):,} fixes hold no stretch long enough to hide. Pass longer tracks.")

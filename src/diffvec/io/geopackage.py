@@ -1,0 +1,141 @@
+"""Writes the `points` and `tracks` layers into a copy of the GeoPackage, which then takes its place."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import geopandas as gpd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyogrio
+import pyogrio.errors
+
+import diffvec
+from diffvec.atomic import replacing
+from diffvec.errors import DiffvecError, DiffvecWarning
+from diffvec.frames.assemble import SETTINGS
+from diffvec.frames.columns import Roles
+from diffvec.frames.stretches import stretches_of
+from diffvec.frames.tracks import TICKS_PER_SECOND
+from diffvec.io.qgis import add_styles
+from diffvec.io.tables import Layer, as_json, point_kind, to_table, unused_name
+
+LAYERS = ("points", "tracks")
+FORMAT_VERSION = 1
+
+
+def write_frame(frame: gpd.GeoDataFrame, path: str | os.PathLike[str], roles: Roles, overwrite: bool) -> None:
+    path = Path(path).expanduser()
+    check_target(path, overwrite)
+    points, lines = to_table(frame), to_table(stretches_of(frame, roles))
+    models = frame["recovery_model"].dropna().unique() if "recovery_model" in frame.columns else []
+    write_geopackage(
+        path,
+        Layer(points.schema, [points], point_kind(frame), frame.crs),
+        Layer(lines.schema, [lines], "LineString", frame.crs),
+        describe(frame.attrs.get(SETTINGS, {}), models),
+    )
+
+
+def describe(settings: dict[str, str], models: Iterable[str]) -> dict[str, str]:
+    """The metadata that goes with an output."""
+    made_by = {"diffvec_version": diffvec.__version__, "diffvec_format": str(FORMAT_VERSION)}
+    return {name: value for name, value in (made_by | settings | {"model": ", ".join(sorted(models))}).items() if value}
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        with closing(_open_existing(path)) as database:
+            database.execute("SELECT count(*) FROM gpkg_contents")
+            tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master")]
+    except sqlite3.DatabaseError as error:
+        raise DiffvecError(f"{path} exists and is not a usable GeoPackage ({error}). Choose another path.") from error
+    if not overwrite and (present := [name for name in tables if name.lower() in LAYERS]):
+        raise DiffvecError(f"{path} already has the layers {present}. Replace them with overwrite=True (--overwrite).")
+    if Path(f"{path.resolve()}-wal").exists():
+        raise DiffvecError(f"{path} is open in another program, such as QGIS. Close it there, or choose another path.")
+
+
+def _open_existing(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True)
+
+
+def write_geopackage(path: Path, points: Layer, lines: Layer, metadata: dict[str, str]) -> None:
+    rounded: set[str] = set()
+    with replacing(path, suffix=".gpkg") as draft:
+        try:
+            if path.exists() and path.stat().st_size:
+                with closing(_open_existing(path)) as old, closing(sqlite3.connect(draft)) as new:
+                    old.backup(new)
+            geometries = {
+                name: _write_layer(draft, name, layer, metadata, rounded if layer is points else set())
+                for name, layer in zip(LAYERS, (points, lines), strict=True)
+            }
+            if "recovered" in points.schema.names:
+                add_styles(draft, geometries)
+        except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, sqlite3.Error) as error:
+            raise OSError(f"Could not write {path}, which is as it was: {error}") from error
+        if rounded:
+            message = f"GeoPackage keeps times to the millisecond, so finer parts of {sorted(rounded)} are cut off."
+            warnings.warn(message, DiffvecWarning, stacklevel=6)
+
+
+def _write_layer(draft: Path, name: str, layer: Layer, metadata: dict[str, str], rounded: set[str]) -> str:
+    """Returns the name given to the geometry column."""
+    taken = {column.lower() for column in layer.schema.names[:-1]}
+    options = {"FID": unused_name("fid", taken), "GEOMETRY_NAME": unused_name("geom", taken), "OVERWRITE": "YES"}
+    failures: list[BaseException] = []
+
+    def storable(table: pa.Table) -> pa.Table:
+        return pa.table([_storable(table[column], column, rounded) for column in table.column_names], table.column_names)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            for table in layer.tables:
+                yield from storable(table).to_batches(65_536)
+        except GeneratorExit:
+            raise
+        except BaseException as error:  # GDAL would swallow it, Ctrl-C included
+            failures.append(error)
+
+    pyogrio.write_arrow(
+        pa.RecordBatchReader.from_batches(storable(layer.schema.empty_table()).schema, batches()),
+        draft,
+        layer=name,
+        driver="GPKG",
+        geometry_name=layer.schema.names[-1],
+        geometry_type=layer.kind,
+        crs=layer.crs.to_wkt(),
+        layer_metadata=metadata,
+        layer_options=options,
+    )
+    if failures:
+        raise failures[0]
+    return options["GEOMETRY_NAME"]
+
+
+def _storable(column: pa.ChunkedArray, name: str, rounded: set[str]) -> pa.ChunkedArray | pa.Array:
+    """The column in a type that GeoPackage has, with every value still readable."""
+    kind = column.type
+    if pa.types.is_timestamp(kind):
+        instants = column.cast(pa.timestamp(kind.unit, "UTC" if kind.tz else None))
+        cut = pc.floor_temporal(instants, unit="millisecond") if kind.unit in ("us", "ns") else instants
+        if pc.any(pc.not_equal(cut, instants)).as_py():
+            rounded.add(name)
+        return cut.cast(pa.timestamp("ms", instants.type.tz))
+    if pa.types.is_duration(kind):
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), TICKS_PER_SECOND[kind.unit])
+    if pa.types.is_nested(kind):
+        return as_json(column)
+    if pa.types.is_float16(kind):
+        return column.cast(pa.float32())
+    if pa.types.is_null(kind) or pa.types.is_time(kind) or pa.types.is_uint64(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.string())
+    return column

@@ -1,0 +1,123 @@
+"""Splits any number of files by track on disk, so that they can be worked through a part at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import geopandas as gpd
+import numpy as np
+import pyarrow as pa
+import pyproj
+
+from diffvec.errors import DiffvecError
+from diffvec.frames.columns import track_keys
+from diffvec.io.read import Batch, Harmoniser, ReadOptions, blaming, conform, read_batches, short_names, to_frame, unify_schemas
+
+BUCKETS = 512
+PART_ROWS = 750_000
+COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4")
+
+
+class Spill(NamedTuple):
+    """One batch on disk: a record batch for each bucket that it has rows of, with x, y and z as the last columns."""
+
+    path: Path
+    buckets: np.ndarray
+    sizes: np.ndarray
+    schema: pa.Schema
+
+
+@dataclass(frozen=True)
+class Part:
+    """Whole tracks: those whose key falls in a range of buckets."""
+
+    number: int
+    pieces: list[tuple[Path, int, int]]  # a spill, and a range of its record batches
+    schema: pa.Schema
+    crs: pyproj.CRS
+
+    def load(self, columns: Sequence[str] | None = None) -> gpd.GeoDataFrame:
+        schema = self.schema if columns is None else pa.schema(f for f in self.schema if f.name in columns)
+        tables, axes = [schema.empty_table()], [np.empty((3, 0))]
+        for path, first, end in self.pieces:
+            with pa.OSFile(str(path)) as file:
+                reader = pa.ipc.open_file(file)
+                table = pa.Table.from_batches([reader.get_batch(number) for number in range(first, end)])
+            axes.append(np.array([column.to_numpy() for column in table.columns[-3:]]))
+            tables.append(conform(table.select(range(table.num_columns - 3)), schema).combine_chunks())
+        x, y, z = np.concatenate(axes, 1)
+        return to_frame(pa.concat_tables(tables), x, y, None if np.isnan(z).all() else z, self.crs)
+
+
+@dataclass(frozen=True)
+class Split:
+    parts: list[Part]
+    roles: dict[str, str]
+    rows: int
+    skipped: list[str]
+
+
+def split_files(files: Sequence[Path], options: ReadOptions, folder: Path, advance: Callable[[int], object]) -> Split:
+    harmonise, skipped = Harmoniser(), []
+    spills: list[Spill] = []
+    for file, name in zip(files, short_names(list(files)), strict=True):
+        before = len(spills)
+        try:
+            for batch in read_batches(file, options, name=name):
+                with blaming(file):
+                    batch = harmonise(batch)
+                spills.append(_spill(batch, folder / f"input-{len(spills)}.arrow"))
+                advance(len(batch.x))
+        except DiffvecError as error:
+            if not options.skip_unreadable:
+                raise
+            skipped.append(str(error))
+            del spills[before:]
+            harmonise = harmonise if spills else Harmoniser()
+    if not spills:
+        raise DiffvecError("\n".join([f"None of the {len(files):,} file(s) could be read.", *skipped]))
+    sizes = np.zeros(BUCKETS, int)
+    for spill in spills:
+        sizes[spill.buckets] += spill.sizes
+    schema = unify_schemas(spill.schema for spill in spills)
+    parts = [
+        Part(number, list(_pieces(spills, low, high)), schema, harmonise.crs)
+        for number, (low, high) in enumerate(_ranges(sizes))
+    ]
+    return Split(parts, harmonise.roles, int(sizes.sum()), skipped)
+
+
+def _spill(batch: Batch, path: Path) -> Spill:
+    bucket = np.zeros(len(batch.x), np.uint16)
+    if batch.track:
+        ids = batch.table[batch.track].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+        bucket = (track_keys(ids.dictionary.to_numpy(False)) % np.uint64(BUCKETS)).astype(np.uint16)[ids.indices.to_numpy()]
+    z = np.full(len(batch.x), np.nan) if batch.z is None else batch.z
+    table = pa.table([*batch.table.columns, batch.x, batch.y, z], names=[*batch.table.column_names, "x", "y", "z"])
+    table = table.take(np.argsort(bucket, kind="stable")).combine_chunks()
+    sizes = np.bincount(bucket)
+    buckets = np.flatnonzero(sizes)
+    with pa.ipc.new_file(str(path), table.schema, options=COMPRESSED) as writer:
+        for end, size in zip(np.cumsum(sizes[buckets]), sizes[buckets], strict=True):
+            writer.write_table(table.slice(end - size, size))
+    return Spill(path, buckets, sizes[buckets], batch.table.schema)
+
+
+def _ranges(sizes: np.ndarray) -> Iterator[tuple[int, int]]:
+    low = rows = 0
+    for bucket, size in enumerate(sizes):
+        if rows and size and rows + size > PART_ROWS:
+            yield low, bucket
+            low, rows = bucket, 0
+        rows += size
+    yield low, len(sizes)
+
+
+def _pieces(spills: list[Spill], low: int, high: int) -> Iterator[tuple[Path, int, int]]:
+    for spill in spills:
+        first, end = np.searchsorted(spill.buckets, [low, high])
+        if end > first:
+            yield spill.path, int(first), int(end)

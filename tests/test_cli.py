@@ -1,0 +1,122 @@
+import io
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+from builders import new_rows, xy
+
+from diffvec.cli import main
+from diffvec.io import split
+from diffvec.recovery.history import thinning
+
+FORMATS = sorted((Path(__file__).parent / "data").glob("*.csv"))
+
+
+def run(*args):
+    return main([str(arg) for arg in args])
+
+
+@pytest.fixture
+def days(sample_path, tmp_path):
+    """The sample as a folder with a file for each day."""
+    table, folder = pd.read_csv(sample_path), tmp_path / "days"
+    folder.mkdir()
+    for day, rows in table.groupby(table.time.str[:10]):
+        rows.to_csv(folder / f"{day}.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize(("name", "history_rows"), [("out.gpkg", 10**6), ("out.parquet", 15_000)])
+def test_files_in_parts_match_the_frame_in_memory(virginia, days, tmp_path, monkeypatch, capsys, name, history_rows):
+    monkeypatch.setattr(split, "PART_ROWS", 9000)
+    monkeypatch.setattr(thinning, "MOST_ROWS", history_rows)
+    assert run("recover", days, "-o", tmp_path / name) == 0
+    written = gpd.read_file(tmp_path / name, layer="points") if "gpkg" in name else gpd.read_parquet(tmp_path / name)
+    written, expected = written.sort_values(["mmsi", "time"]), virginia.diffvec.recover()
+    assert xy(written) == pytest.approx(xy(expected), abs=1e-6)
+    assert new_rows(written).gap_id.tolist() == new_rows(expected).gap_id.tolist()
+    summary = capsys.readouterr().out
+    assert f"with {expected.recovered.sum():,} points" in summary and "too long" in summary
+    assert {path.name for path in tmp_path.iterdir()} == {"days", name}
+
+
+def test_the_three_ais_layouts_give_the_same_points(tmp_path):
+    results = []
+    for file in FORMATS:
+        assert run("recover", file, "-o", tmp_path / "out.parquet", "--overwrite") == 0
+        results.append(xy(new_rows(gpd.read_parquet(tmp_path / "out.parquet"))))
+    assert len(results[0]) and results[1] == pytest.approx(results[0]) and results[2] == pytest.approx(results[0])
+
+
+def test_gaps_are_listed_as_csv_with_ids_as_text(tmp_path, capsys):
+    rows = [f"=1+1,2024-01-01T00:{minute:02}:00,{minute / 1000},55" for minute in (0, 1, 2, 3, 9, 10)]
+    (tmp_path / "in.csv").write_text("\n".join(["track,time,lon,lat", *rows]))
+    assert run("gaps", tmp_path / "in.csv") == 0
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert table[["track", "points", "filled"]].to_numpy().tolist() == [["'=1+1", 5, True]]
+
+
+def test_an_unreadable_file_stops_the_run_unless_skipped(days, tmp_path, capsys):
+    (days / "broken.csv.gz").write_bytes(b"\x1f\x8b nonsense")
+    args = "recover", days, "-o", tmp_path / "out.gpkg", "--method", "linear"
+    assert run(*args) == 1 and "broken.csv.gz" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [days]
+    assert run(*args, "--skip-unreadable") == 0 and "Skipped" in capsys.readouterr().out
+
+
+def test_the_output_never_replaces_an_input_or_an_unasked_file(tmp_path, capsys):
+    out = tmp_path / "out.parquet"
+    assert run("recover", FORMATS[0], "-o", out, "--method", "linear") == 0
+    before = out.read_bytes()
+    assert run("recover", FORMATS[0], "-o", out) == 1 and "--overwrite" in capsys.readouterr().err
+    assert run("recover", tmp_path, "-o", out, "--overwrite") == 1 and "inputs" in capsys.readouterr().err
+    assert out.read_bytes() == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "out.gpkg", "out.parquet"])
+def test_a_stopped_run_or_a_full_disk_leaves_the_earlier_output(sample_path, tmp_path, stop):
+    out, full = tmp_path / (stop if isinstance(stop, str) else "out.gpkg"), isinstance(stop, str)
+    assert run("recover", FORMATS[0], "-o", out, "--method", "linear") == 0
+    before = out.read_bytes()
+    command = [sys.executable, "-m", "diffvec", "recover", sample_path, "-o", out, "--overwrite", "--method", "linear"]
+    limit = (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))) if full else None
+    with subprocess.Popen([*command, "--every", "20s"], stderr=subprocess.PIPE, text=True, preexec_fn=limit) as process:
+        while not full and process.poll() is None and not list(tmp_path.glob(".diffvec-*/draft*")):
+            time.sleep(0.005)
+        if not full:
+            process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130, signal.SIGTERM: 130}.get(stop, 1)
+    assert out.read_bytes() == before
+    assert stop == signal.SIGKILL or list(tmp_path.iterdir()) == [out]
+
+
+def test_help_shows_examples_and_imports_nothing_heavy():
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "diffvec", "--help"], capture_output=True, text=True)
+    assert "diffvec recover ais/" in done.stdout and "numpy" not in done.stderr
+
+
+def test_evaluate_and_finetune(sample_path, tmp_path, capsys):
+    model = tmp_path / "bay.safetensors"
+    assert run("finetune", sample_path, "-o", model, "--budget", "2s") == 0
+    assert run("evaluate", sample_path, "--model", model, "--by", "gap_length") == 0
+    assert {"before,", "mae_m", "pchip"} <= set(capsys.readouterr().out.split())
+
+
+def test_history_and_barriers_from_files(tmp_path, capsys):
+    archive = shutil.copy(FORMATS[1], tmp_path / "archive.csv")
+    assert run("recover", FORMATS[0], "-o", tmp_path / "plain.parquet", "--history", archive) == 0
+    plain = new_rows(gpd.read_parquet(tmp_path / "plain.parquet"))
+    rock = plain.geometry.iloc[[2]].to_crs(32632).buffer(40).to_crs(4326)
+    rock.to_file(tmp_path / "rock.gpkg")
+    assert run("recover", FORMATS[0], "-o", tmp_path / "round.parquet", "--avoid", tmp_path / "rock.gpkg") == 0
+    assert not np.any(gpd.read_parquet(tmp_path / "round.parquet").intersects(rock.iloc[0]))
+    assert "+detour" in capsys.readouterr().out

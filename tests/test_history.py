@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from builders import dogleg, in_bend, masked, new_rows, together, track, xy
+
+import diffvec
+from diffvec.recovery.history import thinning
+
+TRUTH = dogleg().assign(track="me")
+HOLES = masked(TRUTH, in_bend(TRUTH))
+OTHERS = together(*(dogleg(start=-5000 * n, offset=2 * n - 6) for n in range(1, 6)))
+
+
+def recover(frame=HOLES, **options):
+    filled = new_rows(frame.diffvec.recover(every=None, **options))
+    return filled.distance(TRUTH[in_bend(TRUTH)], align=False).mean(), set(filled.recovery_method)
+
+
+def test_other_passages_show_the_way():
+    alone, shown = recover(), recover(history=OTHERS)
+    assert alone[0] > 150 and alone[1] == {"diffvec"}
+    assert shown[0] < 40 and shown[1] == {"diffvec+history"}
+
+
+def test_the_frames_own_tracks_are_the_default_history():
+    frame = pd.concat([HOLES, OTHERS.astype({"track": str})], ignore_index=True)
+    assert recover(frame)[0] == pytest.approx(recover(history=OTHERS)[0], abs=0.01)
+    assert recover(frame, history="own") == recover(frame, history=False) == recover()
+
+
+def test_own_history_uses_the_same_mover_only():
+    frame = pd.concat([HOLES, OTHERS.assign(track="me")], ignore_index=True)
+    error, methods = recover(frame, history="own")
+    assert error < 40 and methods == {"diffvec+own_history"}
+    crowd = pd.concat([frame, dogleg(start=9000, bend=-300).assign(track="other")], ignore_index=True)
+    assert recover(crowd, history="own") == (error, methods)
+
+
+def test_an_index_is_reusable_and_takes_any_crs():
+    index = diffvec.History(OTHERS.to_crs(4326))
+    assert recover(history=index)[0] == recover(history=index)[0] == pytest.approx(recover(history=OTHERS)[0], abs=0.01)
+
+
+def test_passages_elsewhere_change_nothing():
+    assert recover(history=OTHERS.set_geometry(OTHERS.translate(0, 50_000))) == recover()
+
+
+@pytest.mark.parametrize("name", ["me", "me under another id"])
+@pytest.mark.parametrize("bend", [400, -400])
+def test_a_hidden_fix_cannot_reach_its_own_estimate(name, bend):
+    leak = dogleg(bend=bend).assign(track=name)
+    assert np.array_equal(xy(HOLES.diffvec.recover(every=None, history=leak)), xy(HOLES.diffvec.recover(every=None)))
+
+
+def test_recovered_rows_are_not_history():
+    invented = masked(OTHERS, in_bend(OTHERS)).diffvec.recover(every=None, history=dogleg(start=7777))
+    assert new_rows(invented).geometry.y.max() > 200
+    assert recover(history=invented)[0] == pytest.approx(recover(history=masked(OTHERS, in_bend(OTHERS)))[0])
+
+
+def test_a_berth_and_a_lane_do_not_crowd_out_useful_passages():
+    rng = np.random.default_rng(0)
+    berth = track(np.arange(100_000), *(rng.normal(0, 4, (2, 100_000)) + [[1000], [0]]), track=-1)
+    number, step = np.divmod(np.arange(200_000), 20)
+    lane = track(600 * number + 10 * step, 1000 + rng.normal(0, 3, 200_000), 50 * step - 500, track=100 + number)
+    assert recover(history=pd.concat([berth, lane, OTHERS]))[0] < 40
+
+
+def test_a_large_history_is_thinned_whatever_the_row_order(virginia, monkeypatch):
+    whole = virginia.diffvec.recover()
+    monkeypatch.setattr(thinning, "MOST_ROWS", 10_000)
+    thinned = virginia.diffvec.recover()
+    assert 0 < (thinned.recovery_method == "diffvec+history").sum() < (whole.recovery_method == "diffvec+history").sum()
+    assert np.array_equal(xy(virginia[::-1].diffvec.recover()), xy(thinned))

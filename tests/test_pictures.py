@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from builders import steady
+
+
+@pytest.mark.parametrize("crs", [4326, 32618])
+def test_plot_draws_both_kinds_and_the_radii(few_ships, crs):
+    filled = few_ships.to_crs(crs).diffvec.recover()
+    ax = filled.diffvec.plot()
+    assert [text.get_text() for text in ax.get_legend().texts] == ["observed", "recovered", "90% error radius"]
+    assert np.isin(filled.geometry.x[filled.recovered], ax.lines[1].get_xdata()).all()
+
+
+def test_a_radius_is_drawn_to_scale():
+    filled = steady([0, 120]).diffvec.recover(every="1min")
+    ring = filled.diffvec.plot().collections[0].get_paths()[0].vertices
+    assert np.ptp(ring, axis=0) == pytest.approx(2 * filled.error_radius_m[1], rel=0.01)
+
+
+def test_sampled_paths_are_drawn_apart():
+    paths = steady([0, 300]).diffvec.sample(4, every="1min")
+    assert np.isnan(paths.diffvec.plot().lines[1].get_xdata()).sum() == 3
+    assert "sampled paths" in paths.diffvec.explore().get_root().render()
+
+
+def test_users_text_stays_text_on_the_map():
+    text = "</script><img src=x>{{ 1234 * 2 }}`${1}`"
+    frame = steady([0, 60, 240], **{text: text}).diffvec.recover(track=text, every="1min")
+    page = frame.diffvec.explore().get_root().render()
+    assert "img src" in page and not any(piece in page for piece in ("<img", "u003cimg", "{{ 1234", "${1}"))
+
+
+def test_frames_with_nothing_recovered():
+    for frame in (steady([0, 60]), steady([0, 60])[:0].diffvec.recover()):
+        assert len(frame.diffvec.plot().lines) == 1 and "leaflet" in frame.diffvec.explore().get_root().render()
