@@ -20,7 +20,7 @@ SCHEDULE = Schedule()
 
 def interpolate(points: Tensor, observed: Tensor, times: Tensor) -> Tensor:
     """The blurred prior: straight lines between anchors, at constant speed."""
-    return reconstruct(torch.zeros_like(points), points, observed, times)
+    return reconstruct(torch.zeros_like(points), points.where(observed[..., None], 0), observed, times)
 
 
 def masked_distance(estimate: Tensor, truth: Tensor, observed: Tensor) -> Tensor:
