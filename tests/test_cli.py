@@ -100,7 +100,9 @@ def test_a_stopped_run_or_a_full_disk_leaves_the_earlier_output(sample_path, tmp
 
 
 def test_help_shows_examples_and_imports_nothing_heavy():
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "diffvec", "--help"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "diffvec", "--help"], capture_output=True, text=True
+    )
     assert "diffvec recover ais/" in done.stdout and "numpy" not in done.stderr
 
 

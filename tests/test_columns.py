@@ -15,7 +15,7 @@ from diffvec import DiffvecError
 
 
 def test_importing_diffvec_imports_nothing_heavy():
-    code = "import diffvec, sys, geopandas; assert geopandas.GeoDataFrame.diffvec; print({'torch', 'numba'} & {*sys.modules})"
+    code = "import diffvec, sys, geopandas as g; g.GeoDataFrame.diffvec; print({'torch', 'numba'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -135,15 +135,25 @@ def test_a_users_column_is_never_overwritten(name):
 
 def test_provenance(few_ships):
     filled, report = few_ships.diffvec.recover(), few_ships.diffvec.gaps()
-    assert filled[~filled.recovered][PROVENANCE[1:]].isna().all().all() and new_rows(filled)[PROVENANCE].notna().all().all()
-    assert new_rows(filled).groupby("gap_id").size().to_dict() == report[report.filled].set_index("gap_id").points.to_dict()
+    assert (
+        filled[~filled.recovered][PROVENANCE[1:]].isna().all().all()
+        and new_rows(filled)[PROVENANCE].notna().all().all()
+    )
+    assert (
+        new_rows(filled).groupby("gap_id").size().to_dict()
+        == report[report.filled].set_index("gap_id").points.to_dict()
+    )
     assert new_rows(few_ships.diffvec.recover(method="pchip"))[["recovery_model", "error_radius_m"]].isna().all().all()
 
 
 rows = st.tuples(st.integers(0, 3000), st.one_of(st.just(np.nan), st.floats(-500, 500)), st.floats(-500, 500))
 
 
-@given(st.lists(st.lists(rows, min_size=1, max_size=12), min_size=1, max_size=3), st.sampled_from(["auto", "45s", None]), st.sampled_from(["diffvec", "pchip"]))
+@given(
+    st.lists(st.lists(rows, min_size=1, max_size=12), min_size=1, max_size=3),
+    st.sampled_from(["auto", "45s", None]),
+    st.sampled_from(["diffvec", "pchip"]),
+)
 def test_any_frame_keeps_its_fixes_and_settles_at_once(tracks, every, method):
     frame = together(*(track(*zip(*each, strict=True)) for each in tracks))
     frame["row"] = np.arange(len(frame)).astype(str)

@@ -17,7 +17,10 @@ from diffvec.recovery.history import thinning
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster, set_as_default=False) as each:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as each,
+    ):
         yield each
 
 
@@ -53,7 +56,9 @@ def test_nothing_runs_until_asked(virginia):
 def test_gaps_resample_and_a_time_index(few_ships):
     lazy = dask_geopandas.from_geopandas(few_ships.set_index("time"), 4)
     assert set(lazy.diffvec.gaps().compute(scheduler="sync").gap_id) == set(few_ships.diffvec.gaps().gap_id)
-    assert_same(lazy.diffvec.resample("5min").compute(scheduler="sync").reset_index(), few_ships.diffvec.resample("5min"))
+    assert_same(
+        lazy.diffvec.resample("5min").compute(scheduler="sync").reset_index(), few_ships.diffvec.resample("5min")
+    )
 
 
 def test_a_worker_killed_mid_run_loses_nothing(virginia, client, tmp_path):
@@ -72,5 +77,10 @@ def test_a_worker_killed_mid_run_loses_nothing(virginia, client, tmp_path):
 
 def test_the_command_line_on_a_cluster(virginia, sample_path, client, tmp_path, monkeypatch):
     monkeypatch.setattr(split, "PART_ROWS", 9000)
-    assert main(["recover", str(sample_path), "-o", str(tmp_path / "out.parquet"), "--scheduler", client.scheduler.address]) == 0
+    assert (
+        main(
+            ["recover", str(sample_path), "-o", str(tmp_path / "out.parquet"), "--scheduler", client.scheduler.address]
+        )
+        == 0
+    )
     assert_same(gpd.read_parquet(tmp_path / "out.parquet"), virginia.diffvec.recover())

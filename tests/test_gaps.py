@@ -56,7 +56,10 @@ def test_slower_reports_at_a_berth_are_no_gap(method):
 
 
 def test_no_row_lands_a_hair_from_a_fix(method):
-    assert seconds_of(new_rows(track([0, 180.000002], [0, 360]).diffvec.recover(every="60s", method=method))) == [60, 120]
+    assert seconds_of(new_rows(track([0, 180.000002], [0, 360]).diffvec.recover(every="60s", method=method))) == [
+        60,
+        120,
+    ]
 
 
 def test_two_fixes_at_one_time(method):
@@ -105,7 +108,8 @@ def test_resample_returns_only_the_ticks(method):
 
 
 @pytest.mark.parametrize(
-    "options", [{"every": 60}, {"every": "60"}, {"every": "-1s"}, {"max_gap": "soon"}, {"steps": 16}, {"history": "mine"}]
+    "options",
+    [{"every": 60}, {"every": "60"}, {"every": "-1s"}, {"max_gap": "soon"}, {"steps": 16}, {"history": "mine"}],
 )
 def test_a_bad_option_is_named(options, method):
     with pytest.raises(DiffvecError, match=f"{next(iter(options))}="):

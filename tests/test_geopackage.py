@@ -109,6 +109,11 @@ def test_empty_and_three_dimensional_frames(path):
 def test_each_layer_has_a_default_style(path):
     filled().diffvec.to_geopackage(path)
     filled().diffvec.to_geopackage(path, overwrite=True)
-    styles = sqlite3.connect(path).execute("SELECT f_table_name, styleQML FROM layer_styles WHERE useAsDefault").fetchall()
+    styles = (
+        sqlite3.connect(path).execute("SELECT f_table_name, styleQML FROM layer_styles WHERE useAsDefault").fetchall()
+    )
     assert [name for name, _ in styles] == ["points", "tracks"]
-    assert [rule.get("label") for rule in ElementTree.fromstring(styles[0][1]).iter("rule")] == ["Observed", "Recovered"]
+    assert [rule.get("label") for rule in ElementTree.fromstring(styles[0][1]).iter("rule")] == [
+        "Observed",
+        "Recovered",
+    ]

@@ -60,7 +60,7 @@ def test_recovered_rows_are_not_history():
 
 def test_a_berth_and_a_lane_do_not_crowd_out_useful_passages():
     rng = np.random.default_rng(0)
-    berth = track(np.arange(100_000), *(rng.normal(0, 4, (2, 100_000)) + [[1000], [0]]), track=-1)
+    berth = track(np.arange(100_000), rng.normal(1000, 4, 100_000), rng.normal(0, 4, 100_000), track=-1)
     number, step = np.divmod(np.arange(200_000), 20)
     lane = track(600 * number + 10 * step, 1000 + rng.normal(0, 3, 200_000), 50 * step - 500, track=100 + number)
     assert recover(history=pd.concat([berth, lane, OTHERS]))[0] < 40

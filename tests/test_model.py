@@ -46,7 +46,9 @@ def test_an_exact_denoiser_keeps_the_chain_on_the_forward_marginals(steps):
 
 
 def test_rotary_attention_sees_only_relative_places():
-    query, key = torch.randn(2, 1, 1, 1, 16, generator=torch.Generator().manual_seed(0)).expand(2, 1, 9, 1, 16).contiguous()
+    query, key = (
+        torch.randn(2, 1, 1, 1, 16, generator=torch.Generator().manual_seed(0)).expand(2, 1, 9, 1, 16).contiguous()
+    )
     scores = rotate(query)[0, :, 0] @ rotate(key)[0, :, 0].T
     assert torch.allclose(scores[:-3, :-3], scores[3:, 3:], atol=1e-5) and scores[0].std() > 0.1
 

@@ -77,7 +77,9 @@ def test_a_measured_speed_column_is_left_alone(collection):
 
 def test_trajectories_as_history_samples_and_files(ships, collection, tmp_path):
     one = ships[ships.mmsi == ships.mmsi.iloc[0]]
-    assert np.array_equal(xy(one.diffvec.recover(history=diffvec.History(collection))), xy(one.diffvec.recover(history=ships)))
+    assert np.array_equal(
+        xy(one.diffvec.recover(history=diffvec.History(collection))), xy(one.diffvec.recover(history=ships))
+    )
     assert len({each.id for each in collection.diffvec.sample(2)}) == 2 * len(collection)
     collection.diffvec.recover().diffvec.to_geopackage(tmp_path / "out.gpkg")
-    assert list(diffvec.read_tracks(tmp_path / "out.gpkg").columns[:2]) == ["time", "mmsi"]
+    assert len(diffvec.read_tracks(tmp_path / "out.gpkg").diffvec.recover()) == len(ships.diffvec.recover())

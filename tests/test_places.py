@@ -81,7 +81,10 @@ def test_a_moored_vessel_stays_within_its_scatter(seed, step):
     [
         (steady([0, 60]).set_crs(None, allow_override=True), "set_crs"),
         (track([0, 60], [10, 11], [95, 96], crs=4326), "2 points .* latitudes past 90"),
-        (steady([0, 60]).set_geometry([shapely.Point(0, 0), shapely.box(0, 0, 1, 1)], crs=METRES), "1 geometries.*Polygon"),
+        (
+            steady([0, 60]).set_geometry([shapely.Point(0, 0), shapely.box(0, 0, 1, 1)], crs=METRES),
+            "1 geometries.*Polygon",
+        ),
         (gpd.GeoDataFrame({"time": [1]}), "set_geometry"),
     ],
 )

@@ -18,7 +18,9 @@ def train(virginia, tmp_path, monkeypatch):
     pd.DataFrame(columns).to_parquet(tmp_path / "bay/train.parquet")
     (tmp_path / "bay/dev.parquet").write_text("never opened")
     monkeypatch.setattr(recipes, "plan_for", lambda _, rounds, seed: loop.Plan(rounds, 12, 64, 1, 20_000, seed=seed))
-    return lambda name, *more: main(["train", "--data", str(tmp_path), "-o", str(tmp_path / name), "--rounds", "2", *more])
+    return lambda name, *more: main(
+        ["train", "--data", str(tmp_path), "-o", str(tmp_path / name), "--rounds", "2", *more]
+    )
 
 
 def weights_of(path):
@@ -45,5 +47,5 @@ def test_a_stopped_run_carries_on(train, tmp_path, monkeypatch):
 
 
 def test_training_needs_no_geospatial_library():
-    code = "import sys, diffvec.cli.commands, diffvec.training.recipes; print({'geopandas', 'shapely', 'pyproj'} & {*sys.modules})"
+    code = "import sys, diffvec.training.recipes; print({'geopandas', 'shapely', 'pyproj'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import dask
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from diffvec.frames import parts, recover
-from diffvec.frames.columns import fields_of, find_time, find_track, track_keys
+from diffvec.frames.columns import Roles, fields_of, find_time, find_track, track_keys
 from diffvec.frames.history import as_archive
 from diffvec.frames.options import Options
 
@@ -51,26 +52,36 @@ class DaskAccessor:
             tracks = keyed.shuffle(KEY, shuffle_method="tasks").map_partitions(_without_key, meta=empty)
         else:
             tracks = frame.repartition(npartitions=1)
-        history = options.history
-        if parts.shares_history(options):
-            # Unoptimised, so that this pass and the next share one shuffle.
-            pieces = tracks.to_delayed(optimize_graph=False)
-            rows = dask.delayed(sum)([dask.delayed(len)(piece) for piece in pieces])
-            contributions = [dask.delayed(parts.contribution)(piece, roles, rows) for piece in pieces]
-            history = dask.delayed(parts.gather)(contributions, as_archive(history, roles))
-        settings = dask.delayed(_with_history)(_Opaque(replace(options, history=None)), history)
-        return tracks.map_partitions(job, settings, meta=meta, enforce_metadata=False, clear_divisions=True)
+        mapping = {"meta": meta, "enforce_metadata": False, "clear_divisions": True}
+        if not parts.shares_history(options):
+            return tracks.map_partitions(partial(job, options=options), **mapping)
+        # Each shared value is a Series of one partition, which Dask sends to every partition that asks for it.
+        rows = _boxed(tracks, len).repartition(npartitions=1)
+        contributions = _boxed(tracks, partial(_contribution, roles), rows).repartition(npartitions=1)
+        history = _boxed(contributions, partial(parts.gather, archive=as_archive(options.history, roles)))
+        return tracks.map_partitions(partial(_with_history, job, replace(options, history=None)), history, **mapping)
 
 
-class _Opaque:
-    """Keeps Dask from taking the options apart in search of tasks."""
+def _boxed(collection: Any, work: Callable[..., object], *shared: Any) -> Any:
+    """A lazy Series that holds what `work` makes of each partition."""
+    meta = pd.Series(dtype=object)
+    return collection.map_partitions(
+        partial(_box, work), *shared, meta=meta, enforce_metadata=False, clear_divisions=True
+    )
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
+
+def _box(work: Callable[..., object], *args: Any) -> pd.Series:
+    box = np.empty(1, object)
+    box[0] = work(*args)
+    return pd.Series(box)
 
 
-def _with_history(wrapped: _Opaque, history: Any) -> Options:
-    return replace(wrapped.options, history=history)
+def _contribution(roles: Roles, part: gpd.GeoDataFrame, rows: pd.Series) -> object:
+    return parts.contribution(part, roles, rows.sum())
+
+
+def _with_history(job: Any, options: Options, part: gpd.GeoDataFrame, history: pd.Series) -> Any:
+    return job(part, replace(options, history=history.iloc[0]))
 
 
 def _with_key(part: gpd.GeoDataFrame, name: Any) -> gpd.GeoDataFrame:

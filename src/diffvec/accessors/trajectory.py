@@ -13,7 +13,7 @@ from diffvec.accessors.frame import FrameAccessor, Job
 from diffvec.errors import DiffvecError
 from diffvec.frames.derived import refresh_derived
 from diffvec.frames.options import Options
-from diffvec.frames.trajectories import MEMBER, members_of, stack, unstack
+from diffvec.frames.trajectories import members_of, stack, unstack
 
 
 class TrajectoryAccessor(FrameAccessor):
@@ -21,7 +21,7 @@ class TrajectoryAccessor(FrameAccessor):
         checked = Options.of(options)
         frame, roles = stack(self._owner, checked.roles)
         result = job(frame, replace(checked, roles=roles))
-        return result.rename(columns={MEMBER: "traj_id"}) if type(result) is pd.DataFrame else result
+        return result.rename(columns={roles.track: "traj_id"}) if type(result) is pd.DataFrame else result
 
     def _fill(self, job: Job, options: dict[str, Any]) -> Any:
         members = members_of(self._owner)

@@ -66,13 +66,15 @@ def finetune(args: Namespace) -> None:
     model.save(args.output)
     before, after = model.report["before"], model.report["after"]
     print(f"Error on the tracks set aside, as a share of a straight line's: {before:.3f} before, {after:.3f} after.")
-    print(f"Wrote {args.output} ({model.label if after < before else 'the starting weights, which were not bettered'}).")
+    print(
+        f"Wrote {args.output} ({model.label if after < before else 'the starting weights, which were not bettered'})."
+    )
 
 
 def train(args: Namespace) -> None:
     import pandas as pd
 
-    from diffvec.model.weights import find_device
+    from diffvec.model.devices import find_device
     from diffvec.training import recipes
     from diffvec.training.worlds import read_sets
 
@@ -83,7 +85,9 @@ def train(args: Namespace) -> None:
     plan = recipes.plan_for(device, args.rounds, args.seed)
     if args.budget:
         plan = replace(plan, seconds=pd.Timedelta(args.budget).total_seconds())
-    model = recipes.train(list(read_sets(args.data).values()), args.output.stem, plan, device, checkpoint, args.progress)
+    model = recipes.train(
+        list(read_sets(args.data).values()), args.output.stem, plan, device, checkpoint, args.progress
+    )
     model.save(args.output)
     checkpoint.unlink(missing_ok=True)
     print(f"Wrote {args.output} ({model.label}): {model.report}")
@@ -119,7 +123,9 @@ def _options(args: Namespace) -> dict[str, Any]:
 
     given = vars(args)
     options = {name: given[name] for name in PASSED_ON if name in given}
-    options |= {name: None if given[name].lower() == "none" else given[name] for name in ("every", "max_gap") if name in given}
+    options |= {
+        name: None if given[name].lower() == "none" else given[name] for name in ("every", "max_gap") if name in given
+    }
     options |= {"speed": False if given.get("speed") == "none" else given.get("speed")}
     options |= {"track": False if args.track == "none" else None}
     if "history" in given:
@@ -156,7 +162,9 @@ def _as_text(cell: str) -> str:
 
 def _summary(tally: Tally, files: int, verb: str) -> str:
     counts = tally.counts
-    lines = [f"Read {counts['rows']:,} rows of {counts['tracks']:,} tracks from {files - len(tally.skipped):,} file(s)."]
+    lines = [
+        f"Read {counts['rows']:,} rows of {counts['tracks']:,} tracks from {files - len(tally.skipped):,} file(s)."
+    ]
     lines += [f"Skipped {reason}" for reason in tally.skipped]
     if counts["unusable"]:
         lines.append(f"Kept {counts['unusable']:,} rows that have no time or no id, without using them.")

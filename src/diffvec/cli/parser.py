@@ -34,7 +34,9 @@ def _examples(lines: list[str]) -> dict[str, Any]:
 
 def build_parser() -> argparse.ArgumentParser:
     every_example = _examples([line for lines in EXAMPLES.values() for line in lines])
-    parser = argparse.ArgumentParser("diffvec", description="Fill gaps in vessel and pedestrian tracks.", **every_example)
+    parser = argparse.ArgumentParser(
+        "diffvec", description="Fill gaps in vessel and pedestrian tracks.", **every_example
+    )
     parser.add_argument("--version", action="version", version=diffvec.__version__)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     recover, gaps, evaluate, finetune, train = (
@@ -44,7 +46,9 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (recover, finetune, train):
         kind = "a .gpkg or .parquet file" if command is recover else "a .safetensors file"
         default = Path("base.safetensors") if command is train else None
-        command.add_argument("-o", "--output", type=Path, required=not default, default=default, metavar="OUT", help=kind)
+        command.add_argument(
+            "-o", "--output", type=Path, required=not default, default=default, metavar="OUT", help=kind
+        )
         command.add_argument("--overwrite", action="store_true", help="replace an earlier output")
     for command in (recover, gaps, evaluate, finetune):
         _add_input(command)

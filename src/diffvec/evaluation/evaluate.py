@@ -40,7 +40,9 @@ def evaluate(frame: gpd.GeoDataFrame, options: Options, masking: str, by: str | 
     length = pd.cut(holes.gaps.seconds[gap], [0, *LENGTHS.values()], labels=list(LENGTHS))
     tables = []
     for method in METHODS:
-        placed = next(place(replace(tracks, fixes=seen), Wanted(holes.gaps, gap, share), replace(options, method=method)))
+        placed = next(
+            place(replace(tracks, fixes=seen), Wanted(holes.gaps, gap, share), replace(options, method=method))
+        )
         estimate = to_metres(*to_degrees(placed.xyz))
         errors = lengths(estimate - truth)
         columns = {

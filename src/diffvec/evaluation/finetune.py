@@ -8,7 +8,8 @@ import pandas as pd
 from diffvec.errors import DiffvecError
 from diffvec.frames.options import Options, as_duration
 from diffvec.frames.tracks import parse_tracks
-from diffvec.model.weights import Model, as_model, find_device
+from diffvec.model.devices import find_device
+from diffvec.model.weights import Model, as_model
 from diffvec.training import recipes
 
 

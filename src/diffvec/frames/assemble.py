@@ -162,7 +162,11 @@ def _repeated_axis(field: Field, tracks: Tracks, fix_rows: np.ndarray) -> str | 
         named = bool(matching([field.name], role))
         if coordinate is None or not (named or (field.values.dtype.kind == "f" and len(fix_rows))):
             continue
-        tolerance = {"rtol": 2e-7 if field.values.dtype.itemsize <= 4 else 0, "atol": 1e-6, "equal_nan": True}
+        tolerance: dict[str, Any] = {
+            "rtol": 2e-7 if field.values.dtype.itemsize <= 4 else 0,
+            "atol": 1e-6,
+            "equal_nan": True,
+        }
         same = (
             np.allclose(as_floats(field.values[rows]), coordinate[rows], **tolerance)
             for rows in (fix_rows[:8], fix_rows)

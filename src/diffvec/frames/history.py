@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import geopandas as gpd
@@ -56,8 +55,8 @@ def as_archive(history: Any, roles: Roles) -> History | None:
     if isinstance(history, History):
         return history
     names = [field.name for field in fields_of(history)] if isinstance(history, gpd.GeoDataFrame) else []
-    shared = replace(roles, **{role: None for role in ("time", "track") if getattr(roles, role) not in names})
-    return History(history, time=shared.time, track=shared.track)
+    time, track = (name if name in names else None for name in (roles.time, roles.track))
+    return History(history, time=time, track=track)
 
 
 def find_sources(tracks: Tracks, history: Any) -> list[Source]:

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 METHODS = ("diffvec", "linear", "pchip")
 MOST_STEPS = 15
-Duration = pd.Timedelta | Literal["auto"] | None
+Duration: TypeAlias = pd.Timedelta | Literal["auto"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ def check_count(value: Any, option: str, least: int, most: int) -> None:
 
 def as_duration(value: Any, option: str) -> Duration:
     if value is None or (isinstance(value, str) and value == "auto"):
-        return value  # type: ignore[return-value]
+        return value
     problem = DiffvecError(
         f"{option}={value!r} is not a positive duration. Give one with its unit, such as '30s' or '2h'."
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import geopandas as gpd
@@ -26,5 +26,5 @@ def contribution(part: gpd.GeoDataFrame, roles: Roles, rows: int) -> Fixes:
     return thin_history(parse_tracks(part, replace(roles, speed=False)).fixes, rows)
 
 
-def gather(contributions: Sequence[Fixes], archive: History | None) -> WholeInput:
-    return WholeInput(build_index(Fixes.join(contributions)), archive)
+def gather(contributions: Iterable[Fixes], archive: History | None) -> WholeInput:
+    return WholeInput(build_index(Fixes.join(list(contributions))), archive)

@@ -87,7 +87,9 @@ def place(tracks: Tracks, wanted: curves.Wanted, options: Options, draws: int = 
             yield placed
             continue
         start, end = curves.ends(tracks.fixes, wanted.gaps)
-        xyz, outcome = options.avoid.steer(start, end, wanted.gaps.far >= 0, wanted.gap, wanted.share, placed.xyz)
+        longest = tracks.fixes.speed_limit[tracks.fixes.track[wanted.gaps.anchor]] * abs(wanted.gaps.seconds)
+        closed = wanted.gaps.far >= 0
+        xyz, outcome = options.avoid.steer(start, end, closed, wanted.gap, wanted.share, placed.xyz, longest=longest)
         radius = np.hypot(placed.radius, lengths(xyz - placed.xyz))
         yield Placed(xyz, radius, placed.method + len(HISTORY_LABELS) * outcome, placed.model)
 
@@ -105,7 +107,8 @@ def _estimate(tracks: Tracks, wanted: curves.Wanted, options: Options, draws: in
         xyz = (curves.linear if options.method == "linear" else curves.pchip)(tracks.fixes, wanted)
         yield Placed(xyz, np.full(len(xyz), np.nan), np.zeros(len(wanted.gaps), np.int8), None)
         return
-    from diffvec.model.weights import as_model, find_device  # brings torch
+    from diffvec.model.devices import find_device
+    from diffvec.model.weights import as_model  # brings torch
     from diffvec.recovery.predict import Predictor, predict
 
     model, device = as_model(options.model), find_device(options.device)

@@ -60,7 +60,9 @@ def _max_gap(settings: dict[str, str]) -> Any:
 def _as_paths(frame: gpd.GeoDataFrame, roles: Roles, settings: dict[str, str]) -> tuple[Tracks, dict[str, Any]]:
     """The frame with every point counted as a fix and each sample as a track, and the columns that name a path."""
     fields = fields_of(frame)
-    used = {role: field.name for role in ("time", "track") for field in fields if str(field.name) == settings.get(role)}
+    used: dict[str, Any] = {
+        role: field.name for role in ("time", "track") for field in fields if str(field.name) == settings.get(role)
+    }
     used |= {"track": False} if settings.get("track") == "" else {}
     roles = replace(roles, **{role: name for role, name in used.items() if getattr(roles, role) is None})
     track = find_track(fields, roles.track)

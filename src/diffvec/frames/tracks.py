@@ -64,7 +64,9 @@ def parse_tracks(frame: gpd.GeoDataFrame, roles: Roles) -> Tracks:
     coordinates, fields, recovered = read_coordinates(frame), fields_of(frame), already_recovered(frame)
     time, times = find_time(fields, roles.time)
     track = find_track(fields, roles.track)
-    codes, ids = pd.Series(track.values).factorize(sort=True) if track else (np.zeros(len(frame), np.int64), pd.Index([""]))
+    codes, ids = (
+        pd.Series(track.values).factorize(sort=True) if track else (np.zeros(len(frame), np.int64), pd.Index([""]))
+    )
     masked, motion = np.isnan(coordinates.x), find_motion(fields, roles)
     observed = ~masked & ~recovered
     ties = [~observed, coordinates.lon, coordinates.lat, *([] if coordinates.z is None else [coordinates.z])]

@@ -16,7 +16,7 @@ from geopandas.array import GeometryArray
 from diffvec.errors import DiffvecError
 from diffvec.frames.columns import Roles
 
-MEMBER = "diffvec_trajectory"  # the index level that holds each row's trajectory
+LEVEL_NAMES = ("traj_id", "trajectory", "diffvec_trajectory")  # for the index level of ids: the first that is free
 
 
 def is_trajectories(value: Any) -> bool:
@@ -44,8 +44,8 @@ def stack(value: Any, roles: Roles) -> tuple[gpd.GeoDataFrame, Roles]:
         raise DiffvecError("A trajectory has its own time index and id. Leave out time= and track=.")
     members = members_of(value)
     if not members:
-        index = pd.MultiIndex.from_arrays([[], pd.DatetimeIndex([])], names=[MEMBER, "t"])
-        return gpd.GeoDataFrame(geometry=[], index=index, crs=4326), replace(roles, time="t", track=MEMBER)
+        index = pd.MultiIndex.from_arrays([[], pd.DatetimeIndex([])], names=["traj_id", "t"])
+        return gpd.GeoDataFrame(geometry=[], index=index, crs=4326), replace(roles, time="t", track="traj_id")
     first, frames = members[0], [member.df for member in members]
     name = first.df.active_geometry_name
     if any(member.crs is not first.crs and member.crs != first.crs for member in members):
@@ -57,10 +57,10 @@ def stack(value: Any, roles: Roles) -> tuple[gpd.GeoDataFrame, Roles]:
         points[unmade] = shapely.points(table[[first.x, first.y]].to_numpy(float)[unmade])
     table[name] = GeometryArray(points, crs=first.df.crs)
     member = np.repeat(np.arange(len(members)), [len(frame) for frame in frames])
-    time = table.index.name or "t"
+    time, track = table.index.name or "t", next(name for name in LEVEL_NAMES if name not in table.columns)
     levels, codes = [labels_of(members), table.index], [member, np.arange(len(table))]
-    table.index = pd.MultiIndex(levels, codes, names=[MEMBER, time], verify_integrity=False)
-    return gpd.GeoDataFrame(table, geometry=name, copy=False), replace(roles, time=time, track=MEMBER)
+    table.index = pd.MultiIndex(levels, codes, names=[track, time], verify_integrity=False)
+    return gpd.GeoDataFrame(table, geometry=name, copy=False), replace(roles, time=time, track=track)
 
 
 def unstack(frame: gpd.GeoDataFrame, members: list[Any]) -> list[Any]:

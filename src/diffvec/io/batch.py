@@ -83,7 +83,9 @@ def recover_files(
     return tally
 
 
-def report_files(files: Sequence[Path], reading: ReadOptions, options: Options, folder: Path) -> tuple[pd.DataFrame, Tally]:
+def report_files(
+    files: Sequence[Path], reading: ReadOptions, options: Options, folder: Path
+) -> tuple[pd.DataFrame, Tally]:
     split, options = _split(files, reading, options, folder)
     tally, tables = Tally(skipped=split.skipped), []
     for part in split.parts:

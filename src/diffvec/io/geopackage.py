@@ -94,7 +94,9 @@ def _write_layer(draft: Path, name: str, layer: Layer, metadata: dict[str, str],
     failures: list[BaseException] = []
 
     def storable(table: pa.Table) -> pa.Table:
-        return pa.table([_storable(table[column], column, rounded) for column in table.column_names], table.column_names)
+        return pa.table(
+            [_storable(table[column], column, rounded) for column in table.column_names], table.column_names
+        )
 
     def batches() -> Iterator[pa.RecordBatch]:
         try:

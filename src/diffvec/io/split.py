@@ -14,7 +14,17 @@ import pyproj
 
 from diffvec.errors import DiffvecError
 from diffvec.frames.columns import track_keys
-from diffvec.io.read import Batch, Harmoniser, ReadOptions, blaming, conform, read_batches, short_names, to_frame, unify_schemas
+from diffvec.io.read import (
+    Batch,
+    Harmoniser,
+    ReadOptions,
+    blaming,
+    conform,
+    read_batches,
+    short_names,
+    to_frame,
+    unify_schemas,
+)
 
 BUCKETS = 512
 PART_ROWS = 750_000
@@ -77,7 +87,7 @@ def split_files(files: Sequence[Path], options: ReadOptions, folder: Path, advan
             skipped.append(str(error))
             del spills[before:]
             harmonise = harmonise if spills else Harmoniser()
-    if not spills:
+    if not spills or harmonise.crs is None:
         raise DiffvecError("\n".join([f"None of the {len(files):,} file(s) could be read.", *skipped]))
     sizes = np.zeros(BUCKETS, int)
     for spill in spills:
@@ -94,7 +104,9 @@ def _spill(batch: Batch, path: Path) -> Spill:
     bucket = np.zeros(len(batch.x), np.uint16)
     if batch.track:
         ids = batch.table[batch.track].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
-        bucket = (track_keys(ids.dictionary.to_numpy(False)) % np.uint64(BUCKETS)).astype(np.uint16)[ids.indices.to_numpy()]
+        bucket = (track_keys(ids.dictionary.to_numpy(False)) % np.uint64(BUCKETS)).astype(np.uint16)[
+            ids.indices.to_numpy()
+        ]
     z = np.full(len(batch.x), np.nan) if batch.z is None else batch.z
     table = pa.table([*batch.table.columns, batch.x, batch.y, z], names=[*batch.table.column_names, "x", "y", "z"])
     table = table.take(np.argsort(bucket, kind="stable")).combine_chunks()

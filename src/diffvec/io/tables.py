@@ -77,4 +77,6 @@ def _to_arrow(values: pd.api.extensions.ExtensionArray) -> pa.Array:
 
 
 def as_json(column: pa.ChunkedArray) -> pa.Array:
-    return pa.array([None if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist()], pa.string())
+    return pa.array(
+        [None if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist()], pa.string()
+    )

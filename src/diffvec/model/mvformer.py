@@ -9,15 +9,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+BFLOAT16 = ONEDNN and torch.cpu._is_avx512_bf16_supported()
 
 
 class Linear(nn.Linear):
-    """Infers through oneDNN, which on AMD processors is about three times as fast as torch's default."""
+    """On a CPU, goes through oneDNN, which on AMD processors is several times as fast as torch's default.
 
-    def forward(self, x: Tensor) -> Tensor:
+    Only training uses bfloat16: its rounding would make a result depend on the frame's rotation.
+    """
+
+    def forward(self, x: Tensor, silu: bool = False) -> Tensor:
         if ONEDNN and x.is_cpu and torch.is_inference_mode_enabled() and x.numel() > 8192:
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
-        return super().forward(x)
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "swish" if silu else "none", [], "")
+        if BFLOAT16 and x.is_cpu and self.weight.requires_grad and torch.is_grad_enabled():
+            x = functional.linear(x.bfloat16(), self.weight.bfloat16(), self.bias.bfloat16()).float()
+        else:
+            x = super().forward(x)
+        return functional.silu(x) if silu else x
 
 
 def motion_vectors(points: Tensor) -> Tensor:
@@ -46,16 +54,17 @@ class Block(nn.Module):
         self.qkv, self.mix = Linear(width, 3 * width), Linear(width, width)
         self.up, self.down = Linear(width, hidden), Linear(hidden, width)
 
-    def forward(self, x: Tensor) -> Tensor:
-        qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3 * self.heads, -1))
-        q, k = rotate(qkv[:, :, : 2 * self.heads]).transpose(1, 2).chunk(2, 1)
-        v = qkv[:, :, 2 * self.heads :].transpose(1, 2)
-        if x.is_cuda and x.shape[1] < 16:  # fused kernels pad so few tokens to 64
-            attended = (q @ k.mT * q.shape[-1] ** -0.5).softmax(-1) @ v
+    def forward(self, x: Tensor, wanted: slice = slice(None)) -> Tensor:
+        """The `wanted` tokens, having attended to all of them."""
+        q, k, v = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1)).unbind(2)
+        q, k, v = (each.transpose(1, 2) for each in (rotate(q)[:, wanted], rotate(k), v))
+        if x.shape[1] < 16:  # too few tokens for the fused kernels to pay; softmax is quickest along a leading axis
+            scores = (q @ k.mT).permute(3, 0, 1, 2) * q.shape[-1] ** -0.5
+            attended = scores.contiguous().softmax(0).permute(1, 2, 3, 0).contiguous() @ v
         else:
             attended = functional.scaled_dot_product_attention(q, k, v)
-        x = x + self.mix(attended.transpose(1, 2).flatten(2))
-        return x + self.down(functional.silu(self.up(self.feed_norm(x))))
+        x = self.mix(attended.transpose(1, 2).flatten(2)).add_(x[:, wanted])
+        return self.down(self.up(self.feed_norm(x), silu=True)).add_(x)
 
 
 def reconstruct(vectors: Tensor, points: Tensor, anchored: Tensor, times: Tensor) -> Tensor:

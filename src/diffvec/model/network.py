@@ -25,6 +25,7 @@ VELOCITY_GUIDES = 2 * GUIDING_SLOTS + 2 * REPORTS + 3
 ROUTE_GUIDES = 2 * BLENDS + 3
 OUTPUTS = (VELOCITY_GUIDES, ROUTE_GUIDES, 2, 1)  # for each knot: two sets of gates, a motion vector, the radius
 GAP_FEATURES = 9
+INSIDE = slice(1, 3)  # the tokens of the gap itself
 
 
 @dataclass(frozen=True)
@@ -128,21 +129,21 @@ class Network(nn.Module):
         if state is not None:
             surprise = (state.offsets - (1 - state.eta) * state.first) / state.kappa
             paths = [surprise, motion_vectors(surprise) / (state.eta.sqrt() + 0.1), state.first / state.kappa]
-            paths = squash(torch.stack([*paths, motion_vectors(state.first) * 4 / state.kappa], 1))
-            patches = torch.cat([in_halves(paths), (state.kappa.log() / 2 + 2).expand(n, 2, 1)], -1)
+            shown = squash(torch.stack([*paths, motion_vectors(state.first) * 4 / state.kappa], 1))
+            patches = torch.cat([in_halves(shown), (state.kappa.log() / 2 + 2).expand(n, 2, 1)], -1)
             inside = (
                 self.embed_state(patches) + self.embed_step(step_embedding(state.level, self.config.width))[:, None]
             )
         x = self.blocks[0](torch.cat([before, inside, after], 1) + self.embed_gap(sides.gap).view(n, 4, -1))
 
-        blends = self.mixer(windows, self.early_norm(x[:, 1:3]).flatten(1), state)
+        blends = self.mixer(windows, self.early_norm(x[:, INSIDE]).flatten(1), state)
         shown = in_halves(blends.routes[:, :, 1::2])
         shown = torch.cat([squash(shown * 10), squash(shown * (8 / (sides.wobble + 1e-3))) / 2], -1)
         told = self.embed_routes(shown) + self.embed_summary(blends.summary).view(n, 2, -1)
         x = x + functional.pad(told, (0, 0, 1, 1))
-        for block in self.blocks[1:]:
+        for block in list(self.blocks)[1:-1]:
             x = block(x)
-        x = self.norm(x[:, 1:3])
+        x = self.norm(self.blocks[-1](x, INSIDE))
 
         outputs = torch.cat([head(x[:, half].contiguous()) for half, head in enumerate(self.heads)], 1)
         velocity_gates, route_gates, vectors, log_radius = outputs.view(n, KNOTS, -1).split(OUTPUTS, -1)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from diffvec.model.inputs import MISFITS, TRAITS, State, Windows
+from diffvec.model.inputs import KNOTS, MISFITS, PASSAGES, TRAITS, State, Windows
 from diffvec.model.mvformer import Linear
 
 BLENDS = 4
 PROBES = slice(3, 12, 4)  # the knots at which routes are compared
-BANDWIDTHS = 3
+BANDWIDTHS = (0.015, 0.06, 0.24)  # distances within which two routes count as agreeing
+SLOT_GROUPS = (0, 5, PASSAGES)
 
 
 def squash(x: Tensor) -> Tensor:
@@ -41,13 +43,34 @@ class PassageMixer(nn.Module):
         self.from_gap = Linear(2 * gap_width, 2 * width)
         self.refine = Linear(width, width)
         self.first_score = Linear(width, 1)
-        self.from_peers = Linear(width + BANDWIDTHS + 9, width)
+        self.from_peers = Linear(width + len(BANDWIDTHS) + 9, width)
         self.from_pool = Linear(width, width)
         self.reconsider = Linear(width, width)
         self.scores = Linear(width, BLENDS)
         self.summary_width = BLENDS * (width + 3)
 
     def forward(self, windows: Windows, gap: Tensor, state: State | None) -> Blends:
+        if self.training:
+            return self._blend(windows, gap, state)
+        # The same, without spending time on empty slots.
+        n, found = len(gap), windows.traits[..., 0].sum(1)
+        blends = Blends(
+            gap.new_zeros(n, 2 * BLENDS, KNOTS, 2), gap.new_zeros(n, 2, 2), gap.new_zeros(n, self.summary_width)
+        )
+        for fewer, slots in pairwise(SLOT_GROUPS):
+            if len(rows := ((found > fewer) & (found <= slots)).nonzero()[:, 0]):
+                some = {
+                    name: getattr(windows, name)[:, :slots].index_select(0, rows)
+                    for name in ("routes", "misfits", "traits")
+                }
+                group = self._blend(
+                    windows._replace(**some), gap[rows], state and State(*(each[rows] for each in state))
+                )
+                for whole, part in zip(blends, group, strict=True):
+                    whole.index_copy_(0, rows, part)
+        return blends
+
+    def _blend(self, windows: Windows, gap: Tensor, state: State | None) -> Blends:
         routes, traits = windows.routes, windows.traits
         real = traits[..., :1]
         barred, any_real = (real - 1) * 1e4, real[:, :1]
@@ -72,12 +95,12 @@ class PassageMixer(nn.Module):
         ]
         first, second = self.from_gap(gap)[:, None].chunk(2, -1)
         hidden = functional.silu(self.read(torch.cat(features, -1)) + first)
-        hidden = functional.silu(self.refine(hidden)) + hidden
+        hidden = self.refine(hidden, silu=True) + hidden
         weights = (self.first_score(hidden) + barred).softmax(1)
 
         flat = even.flatten(2).mT.contiguous()
         apart = (flat[..., None] - flat[:, :, None]).square().sum(1)
-        support = torch.cat([(1 / (1 + apart / width**2)) @ weights for width in (0.015, 0.06, 0.24)], -1)
+        support = torch.cat([(1 / (1 + apart / width**2)) @ weights for width in BANDWIDTHS], -1)
         from_mean = even - (weights[..., None] * even).sum(1, keepdim=True)
         peers = [
             hidden,
@@ -86,7 +109,7 @@ class PassageMixer(nn.Module):
             squash(from_mean.flatten(2) * 50) / 2,
         ]
         hidden = functional.silu(self.from_peers(torch.cat(peers, -1)) + self.from_pool(weights.mT @ hidden) + second)
-        hidden = functional.silu(self.reconsider(hidden)) + hidden
+        hidden = self.reconsider(hidden, silu=True) + hidden
         weights = (self.scores(hidden) + barred).mT.softmax(-1) * any_real
 
         blended = (weights @ routes.flatten(2)).unflatten(-1, routes.shape[2:])

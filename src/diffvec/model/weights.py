@@ -95,13 +95,3 @@ def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
 @cache
 def _bundled() -> Model:
     return load_model(BUNDLED)
-
-
-def find_device(device: str | torch.device | None) -> torch.device:
-    """The named device, or CUDA where there is one."""
-    if device is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError) as error:
-        raise DiffvecError(f"device={device!r} is not available here ({error}). Use device='cpu'.") from error

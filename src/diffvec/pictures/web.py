@@ -23,7 +23,9 @@ MOST_VERTICES = 150_000
 
 def explore(frame: gpd.GeoDataFrame, roles: Roles, m: Any, radii: bool, map_options: dict[str, Any]) -> Any:
     folium = optional("folium")
-    lines = without_repeats(stretches_of(frame if frame.crs is None or frame.crs.is_geographic else frame.to_crs(4326), roles))
+    lines = without_repeats(
+        stretches_of(frame if frame.crs is None or frame.crs.is_geographic else frame.to_crs(4326), roles)
+    )
     lines = lines.to_crs(4326)
     own_map = m is None
     if own_map:
@@ -35,7 +37,7 @@ def explore(frame: gpd.GeoDataFrame, roles: Roles, m: Any, radii: bool, map_opti
         style = {"style_function": lambda feature: {"radius": feature["properties"]["radius"]}}
         folium.GeoJson(discs, name="90% error radius", marker=marker, **style).add_to(m)
     sampled = "sample" in lines.columns
-    looks = {
+    looks: dict[str, dict[str, Any]] = {
         "observed": {"color": OBSERVED, "weight": 2},
         "sampled paths" if sampled else "recovered": {"color": RECOVERED, "weight": 1.2 if sampled else 3},
     }

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from diffvec.recovery.earth import RADIUS, east_and_north, lengths
-from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.fixes import JITTER, Fixes
 from diffvec.recovery.kernels import kernel
 from diffvec.recovery.windows import Gaps, blurred_prior, surround
 
+SCATTER = 0.5  # how much of the way to its outermost fix a mover at rest may be put
+BEARINGS = tuple((math.cos(k * math.pi / 8), math.sin(k * math.pi / 8)) for k in range(16))
 FLAT = 20_000.0  # metres; along a shorter chord, even steps are even on the ground to within a centimetre
 
 
@@ -63,6 +65,27 @@ def pchip(fixes: Fixes, wanted: Wanted) -> np.ndarray:
     bends = ((slopes - level) @ compass * (gaps.far >= 0)[:, None, None])[wanted.gap]
     s = wanted.share[:, None]
     return linear(fixes, wanted) + s * (1 - s) * ((1 - s) * bends[:, 0] - s * bends[:, 1])
+
+
+@kernel
+def keep_at_rest(frames: Any, context: Any, lag: Any, knots: Any) -> None:
+    """Where a mover is at rest on both sides of a gap, shorten any offset that would leave its fixes' scatter."""
+    for g in range(len(frames)):
+        frame, chord = frames[g], frames[g].chord / frames[g].scale
+        if max(frame.chord, frame.roam) > JITTER or min(lag[g, 0, 2], lag[g, 1, 2]) == 0:
+            continue
+        for x, y in BEARINGS:
+            outermost = max(0.0, chord * x)
+            for side in range(2):
+                for slot in range(context.shape[2]):
+                    outermost = max(
+                        outermost, (context[g, side, slot, 0] + side * chord) * x + context[g, side, slot, 1] * y
+                    )
+            for k in range(1, knots.shape[1] - 1):
+                room = SCATTER * (outermost - chord * x * k / (knots.shape[1] - 1)) + 0.01 / frame.scale
+                reach = knots[g, k, 0] * x + knots[g, k, 1] * y
+                if reach > room:
+                    knots[g, k, 0], knots[g, k, 1] = knots[g, k, 0] * room / reach, knots[g, k, 1] * room / reach
 
 
 @kernel

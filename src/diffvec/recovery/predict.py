@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,18 +10,19 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from diffvec.model.devices import one_thread_each
 from diffvec.model.inputs import KNOTS, State, Windows
 from diffvec.model.network import SCHEDULE, Estimate, Network
 from diffvec.model.restraj import reverse_chain
 from diffvec.model.weights import Model
-from diffvec.recovery.curves import Wanted, place_on_knots
+from diffvec.recovery.curves import Wanted, keep_at_rest, place_on_knots
 from diffvec.recovery.earth import lengths
 from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.describe import OWN
 from diffvec.recovery.inputs import Source, build_windows
 from diffvec.recovery.kernels import core_count, in_parallel, scramble, slices
 
-CPU_BATCH, GPU_BATCH = 512, 8192
+CPU_BATCH, GPU_BATCH = 1024, 8192
 TEMPERATURE = 1.0
 DRAW_PENALTY = 1.2  # a drawn path's radius grows by this much of its distance from the best estimate
 
@@ -62,24 +62,14 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
         with torch.inference_mode():
             tensors = Windows(*(torch.as_tensor(column, device=predictor.device) for column in windows))
             for draw, knots in enumerate(_paths(predictor, network, tensors, frames)):
+                if predictor.steps == 1:
+                    keep_at_rest(frames, windows.context, windows.lag, knots)
                 place_on_knots(frames, knots, gap, share, result.xyz[draw, points], result.radius[draw, points])
         bar.update(len(frames))
 
-    with bar, _one_thread_each():
+    with bar, one_thread_each():
         in_parallel(run, batches, min(core_count(), 8))
     return result
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[None]:
-    """Batches this small run faster side by side than with torch splitting each."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        if before > 1:
-            torch.set_num_threads(before)
 
 
 def _paths(predictor: Predictor, network: Network, windows: Windows, frames: np.ndarray) -> Iterator[np.ndarray]:

@@ -22,6 +22,7 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
+from diffvec.model.devices import one_thread_each
 from diffvec.training.checkpoint import Progress, read_checkpoint, write_checkpoint
 from diffvec.training.optimiser import Optimiser
 
@@ -51,6 +52,7 @@ class Task:
     validation: Columns
 
 
+@one_thread_each()
 def fit(
     network: nn.Module,
     task: Task,
@@ -61,7 +63,7 @@ def fit(
 ) -> Progress:
     """Train in place, and end on the weights that validated best, which may be the ones given."""
     started = time.monotonic()
-    network.to(device).requires_grad_(True)
+    network.to(device).train().requires_grad_(True)
     optimiser = Optimiser(network, plan.rate)
     validation = [torch.as_tensor(column, device=device) for column in task.validation]
     if checkpoint and checkpoint.exists():

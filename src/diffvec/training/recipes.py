@@ -29,7 +29,7 @@ def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
         return Plan(
             rounds, steps=300, batch=4096, draws=15, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
         )
-    return Plan(rounds, steps=400, pool=400_000, seed=seed)
+    return Plan(rounds, steps=300, batch=512, pool=500_000, rate=2.5e-3, seed=seed)
 
 
 def train(

@@ -1,0 +1,15 @@
+site_name: diffvec
+theme: readthedocs
+nav:
+  - index.md
+  - Guides: [vessels.md, pedestrians.md, movingpandas.md, batches.md, checking.md, barriers.md]
+  - Reference: [gaps.md, provenance.md, files.md, api.md, limits.md]
+  - Evidence: [model-card.md, benchmarks.md, paper.md]
+  - Inside: [method.md, code.md]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options: {show_root_heading: true, show_root_full_path: false, show_source: false, docstring_options: {warnings: false}}
