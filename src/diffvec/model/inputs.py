@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 KNOTS = 16  # evenly spread in time; the last is the far anchor, where there is one
+POINTS = 2 * KNOTS  # of a sampled path
 STRIDES = (1, 2, 3, 4, 6, 8, 12, 18, 30, 60)  # context fixes, counted outwards from each anchor
 REPORTS = 3  # fixes on each side whose reported velocity is shown, the anchor first
 PASSAGES = 16
@@ -33,7 +34,7 @@ class Windows(NamedTuple):
 class State(NamedTuple):
     """Where a ResTraj chain stands. The first estimate is made without one, from the blurred prior alone."""
 
-    offsets: Any  # (n, KNOTS, 2)
+    offsets: Any  # (n, POINTS, 2)
     level: Any  # (n,)
     eta: Any  # (n, 1, 1)
     kappa: Any  # (n, 1, 1)

@@ -14,15 +14,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from diffvec.model.inputs import KNOTS, REPORTS, STRIDES, State, Windows
+from diffvec.model.inputs import KNOTS, POINTS, REPORTS, STRIDES, State, Windows
+from diffvec.model.modes import Modes, Posterior, condition, refine
 from diffvec.model.mvformer import Block, Linear, motion_vectors, reconstruct, step_embedding
-from diffvec.model.passages import BLENDS, PassageMixer, squash
+from diffvec.model.passages import BLENDS, Blends, PassageMixer, squash
 from diffvec.model.restraj import Schedule
 
 SCHEDULE = Schedule()
 GUIDING_SLOTS = 7
 VELOCITY_GUIDES = 2 * GUIDING_SLOTS + 2 * REPORTS + 3
-ROUTE_GUIDES = 2 * BLENDS + 3
+ROUTE_GUIDES = 2 * BLENDS + 1
 OUTPUTS = (VELOCITY_GUIDES, ROUTE_GUIDES, 2, 1)  # for each knot: two sets of gates, a motion vector, the radius
 GAP_FEATURES = 9
 INSIDE = slice(1, 3)  # the tokens of the gap itself
@@ -40,7 +41,6 @@ class Config:
 class Estimate(NamedTuple):
     offsets: Tensor  # (n, KNOTS + 1, 2), from the first anchor on
     log_radius: Tensor  # (n, KNOTS + 1)
-    roughness: Tensor  # (n, 2): mean and spread of the log of the path's wander between knots, over kappa
 
     @property
     def kappa(self) -> Tensor:
@@ -110,7 +110,7 @@ class Network(nn.Module):
         self.config, width = config, config.width
         self.embed_side = Linear(11 * len(STRIDES) + 5 * REPORTS, width)
         self.embed_gap = Linear(GAP_FEATURES, 4 * width)
-        self.embed_state = Linear(4 * KNOTS + 1, width)
+        self.embed_state = Linear(3 * KNOTS + 2 * POINTS + 1, width)
         self.embed_step = Linear(width, width)
         self.mixer = PassageMixer(config.passage_width, width)
         self.embed_routes = Linear(2 * BLENDS * KNOTS, width)
@@ -118,24 +118,41 @@ class Network(nn.Module):
         self.blocks = nn.ModuleList(Block(width, config.heads, config.hidden) for _ in range(config.layers))
         self.early_norm, self.norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.heads = nn.ModuleList(Linear(width, KNOTS // 2 * sum(OUTPUTS)) for _ in range(2))
-        self.gap_head = Linear(2 * width, 5)
-        for parameter in (*self.heads.parameters(), *self.gap_head.parameters()):
+        self.gap_head = Linear(2 * width, 4)
+        self.spread_head = Linear(2 * width, 2 * POINTS)
+        for parameter in (*self.heads.parameters(), *self.gap_head.parameters(), *self.spread_head.parameters()):
             nn.init.zeros_(parameter)
 
-    def forward(self, windows: Windows, state: State | None = None) -> Estimate:
-        sides, n = read_sides(windows), len(windows.gap)
-        before, after = self.embed_side(sides.features).chunk(2, 1)
-        inside = before.new_zeros(n, 2, self.config.width)
-        if state is not None:
-            surprise = (state.offsets - (1 - state.eta) * state.first) / state.kappa
-            paths = [surprise, motion_vectors(surprise) / (state.eta.sqrt() + 0.1), state.first / state.kappa]
-            shown = squash(torch.stack([*paths, motion_vectors(state.first) * 4 / state.kappa], 1))
-            patches = torch.cat([in_halves(shown), (state.kappa.log() / 2 + 2).expand(n, 2, 1)], -1)
-            inside = (
-                self.embed_state(patches) + self.embed_step(step_embedding(state.level, self.config.width))[:, None]
-            )
-        x = self.blocks[0](torch.cat([before, inside, after], 1) + self.embed_gap(sides.gap).view(n, 4, -1))
+    def forward(self, windows: Windows) -> Estimate:
+        """The best estimate, from the blurred prior alone."""
+        sides = read_sides(windows)
+        tokens, blends = self._encode(windows, sides, sides.gap.new_zeros(len(sides.gap), 2, self.config.width), None)
+        unit = sides.wobble.sqrt() * sides.wobble / (sides.wobble + 1e-4) / 16  # no correction to a dead straight track
+        return self._decode(windows, sides, tokens, blends, unit, None)
 
+    def denoise(self, windows: Windows, state: State) -> Posterior:
+        """One step of the chain: the route that the state points to, and how far each of its waves is in doubt."""
+        sides, first = read_sides(windows), refine(state.first)
+        modes = Modes.along(first, windows.gap[:, 0], windows.gap[:, 3])
+        surprise = (state.offsets - (1 - state.eta) * first) / state.kappa
+        paths = [(surprise[:, ::2] + surprise[:, 1::2]) / 2, state.first / state.kappa]
+        paths = [*paths, motion_vectors(state.first) * 4 / state.kappa]
+        energy = (modes.split(surprise).square() / state.eta + 1).log().flatten(1) / 2
+        whole = torch.cat([energy, state.kappa[:, 0].log() / 2 + 2], 1)[:, None].expand(-1, 2, -1)
+        inside = self.embed_state(torch.cat([in_halves(squash(torch.stack(paths, 1))), whole], -1))
+        inside = inside + self.embed_step(step_embedding(state.level, self.config.width))[:, None]
+        tokens, blends = self._encode(windows, sides, inside, state)
+        route = refine(self._decode(windows, sides, tokens, blends, state.kappa / 8, state.first).offsets[:, 1:])
+        rank = torch.arange(1, POINTS + 1, device=route.device)[:, None]
+        spread = self.spread_head(tokens.flatten(1)).view(-1, POINTS, 2)
+        spread = (spread + spread.mean(1, keepdim=True)).clamp(-9, 7).exp() * state.kappa * rank**-1.5
+        spread = spread * torch.where((rank == POINTS) & (windows.gap[:, 3, None, None] == 0), 0.0, 1.0) + 1e-9
+        return condition(modes, route, spread, state.offsets, state.eta, state.kappa)
+
+    def _encode(self, windows: Windows, sides: Sides, inside: Tensor, state: State | None) -> tuple[Tensor, Blends]:
+        n = len(inside)
+        before, after = self.embed_side(sides.features).chunk(2, 1)
+        x = self.blocks[0](torch.cat([before, inside, after], 1) + self.embed_gap(sides.gap).view(n, 4, -1))
         blends = self.mixer(windows, self.early_norm(x[:, INSIDE]).flatten(1), state)
         shown = in_halves(blends.routes[:, :, 1::2])
         shown = torch.cat([squash(shown * 10), squash(shown * (8 / (sides.wobble + 1e-3))) / 2], -1)
@@ -143,34 +160,29 @@ class Network(nn.Module):
         x = x + functional.pad(told, (0, 0, 1, 1))
         for block in list(self.blocks)[1:-1]:
             x = block(x)
-        x = self.norm(self.blocks[-1](x, INSIDE))
+        return self.norm(self.blocks[-1](x, INSIDE)), blends
 
-        outputs = torch.cat([head(x[:, half].contiguous()) for half, head in enumerate(self.heads)], 1)
-        velocity_gates, route_gates, vectors, log_radius = outputs.view(n, KNOTS, -1).split(OUTPUTS, -1)
-        size, radius, first_radius, rough, rough_spread = self.gap_head(x.flatten(1)).unbind(1)
-        is_open = windows.gap[:, 3, None]
-        share = torch.arange(KNOTS + 1, device=x.device) / KNOTS
+    def _decode(
+        self, windows: Windows, sides: Sides, tokens: Tensor, blends: Blends, unit: Tensor, first: Tensor | None
+    ) -> Estimate:
+        n, is_open = len(tokens), windows.gap[:, 3, None]
+        outputs = torch.cat([head(tokens[:, half].contiguous()) for half, head in enumerate(self.heads)], 1)
+        velocity_gates, route_gates, correction, log_radius = outputs.view(n, KNOTS, -1).split(OUTPUTS, -1)
+        size, radius, anchor_radius, keep = self.gap_head(tokens.flatten(1)).unbind(1)
+        share = torch.arange(KNOTS + 1, device=tokens.device) / KNOTS
         envelope = (share[1:] * (1 - share[1:] * (1 - is_open)))[..., None]
         offsets = (velocity_gates * envelope) @ torch.cat([sides.guides, blends.misses], 1) / 2
-        tangent = motion_vectors(blends.routes[:, 1]) * 2
+        tangent = motion_vectors(blends.routes[:, 1]) * 2  # moves a point along the route, earlier or later
         routes = torch.cat([blends.routes, tangent[:, None]], 1)
-        unit = sides.wobble.sqrt() * (sides.wobble / (sides.wobble + 1e-4)) / 16
-        if state is not None:
-            routes = torch.cat([routes, state.first[:, None], (surprise * state.kappa)[:, None]], 1)
-            unit = state.kappa / 4
-        gates = route_gates.mT[:, : routes.shape[1]].contiguous()
-        offsets = offsets + (gates[..., None] * routes).sum(1) / 2
-        if state is not None:
-            offsets = offsets * state.eta.sqrt() + state.first + (1 - state.eta) * surprise * state.kappa
-            unit = unit * state.eta.sqrt()
-        vectors = motion_vectors(offsets) + vectors * unit * (3 * (size / 3).tanh()).exp()[:, None, None]
-
-        anchored = (share == 0) | ((share == 1) & (is_open == 0))
+        offsets = offsets + (route_gates.mT.contiguous()[..., None] * routes).sum(1) / 2
+        if first is not None:
+            offsets = offsets + keep[:, None, None] * first
+        vectors = motion_vectors(offsets) + correction * unit * (3 * (size / 3).tanh()).exp()[:, None, None]
         vectors = functional.pad(vectors, (0, 0, 1, 0))
+        anchored = (share == 0) | ((share == 1) & (is_open == 0))
         offsets = reconstruct(vectors, torch.zeros_like(vectors), anchored, share.expand(n, -1))
-        level = 2 * radius[:, None] - 2.5
-        log_radius = torch.cat([first_radius[:, None], log_radius[..., 0]], 1) + level
-        return Estimate(offsets, log_radius.clamp(-14, 5), torch.stack([rough * 2 - 3, rough_spread.exp() + 0.05], 1))
+        log_radius = torch.cat([anchor_radius[:, None], log_radius[..., 0]], 1) + 2 * radius[:, None] - 2.5
+        return Estimate(offsets, log_radius.clamp(-14, 5))
 
 
 def at_shares(knots: Tensor, shares: Tensor) -> Tensor:

@@ -50,7 +50,7 @@ class PassageMixer(nn.Module):
         self.summary_width = BLENDS * (width + 3)
 
     def forward(self, windows: Windows, gap: Tensor, state: State | None) -> Blends:
-        if self.training:
+        if self.training and gap.is_cuda:  # a CUDA graph needs fixed shapes
             return self._blend(windows, gap, state)
         # The same, without spending time on empty slots.
         n, found = len(gap), windows.traits[..., 0].sum(1)
@@ -81,7 +81,7 @@ class PassageMixer(nn.Module):
         astray = traits.new_zeros(*traits.shape[:2], 2)
         if state is not None:
             faded = (1 - state.eta[:, None, None]) * routes
-            astray = (state.offsets[:, None, None] - faded).square().mean((-1, -2))
+            astray = (state.offsets[:, None, None, 1::2] - faded).square().mean((-1, -2))
             astray = (astray / (state.kappa**2 * state.eta) + 1).log()
         features = [
             squash(misfits.flatten(2) * 30) / 2,

@@ -11,7 +11,8 @@ import torch
 from tqdm import tqdm
 
 from diffvec.model.devices import one_thread_each
-from diffvec.model.inputs import KNOTS, State, Windows
+from diffvec.model.inputs import POINTS, State, Windows
+from diffvec.model.modes import refine
 from diffvec.model.network import SCHEDULE, Estimate, Network
 from diffvec.model.restraj import reverse_chain
 from diffvec.model.weights import Model
@@ -23,7 +24,6 @@ from diffvec.recovery.inputs import Source, build_windows
 from diffvec.recovery.kernels import core_count, in_parallel, scramble, slices
 
 CPU_BATCH, GPU_BATCH = 1024, 8192
-TEMPERATURE = 1.0
 DRAW_PENALTY = 1.2  # a drawn path's radius grows by this much of its distance from the best estimate
 
 
@@ -62,8 +62,6 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
         with torch.inference_mode():
             tensors = Windows(*(torch.as_tensor(column, device=predictor.device) for column in windows))
             for draw, knots in enumerate(_paths(predictor, network, tensors, frames)):
-                if predictor.steps == 1:
-                    keep_at_rest(frames, windows.context, windows.lag, knots)
                 place_on_knots(frames, knots, gap, share, result.xyz[draw, points], result.radius[draw, points])
         bar.update(len(frames))
 
@@ -75,11 +73,13 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
 def _paths(predictor: Predictor, network: Network, windows: Windows, frames: np.ndarray) -> Iterator[np.ndarray]:
     """For each draw, (gaps, knots, 3): the offsets and the log radius."""
     first = network(windows)
-    best = torch.cat([first.offsets, first.log_radius[..., None]], -1).cpu().numpy()
+    knots = torch.cat([first.offsets, first.log_radius[..., None]], -1)
     if predictor.steps == 1:
+        best = knots.cpu().numpy()
+        keep_at_rest(frames, *(column.cpu().numpy() for column in (windows.context, windows.lag)), best)
         yield best
         return
-    best = _halve(best)
+    best = refine(knots)[:, 1:].cpu().numpy()
     seeds = scramble(scramble(frames["key"] ^ scramble(frames["time"].view(np.uint64))) + np.uint64(predictor.seed))
     seeds += frames["seconds"] < 0
     for draw in range(predictor.draws):
@@ -89,34 +89,24 @@ def _paths(predictor: Predictor, network: Network, windows: Windows, frames: np.
 
 
 def _draw(network: Network, windows: Windows, first: Estimate, steps: int, seeds: np.ndarray) -> np.ndarray:
-    """One path from the ResTraj chain, with a point added between each two knots for the wander that they miss."""
-    kappa, latest = first.kappa, first
+    """One path from the ResTraj chain. Each step draws from the denoiser's doubt: its mean would lose spread."""
+    kappa = first.kappa
+
+    def noise(level: int, use: int = 0) -> torch.Tensor:
+        return torch.as_tensor(_normal(seeds, 3 * level + use), device=kappa.device)
 
     def denoise(offsets: torch.Tensor, level: int) -> torch.Tensor:
-        nonlocal latest
         levels, eta = torch.full_like(kappa[:, 0, 0], level), torch.full_like(kappa, SCHEDULE.eta[level])
-        latest = network(windows, State(offsets, levels, eta, kappa, first.offsets[:, 1:]))
-        return latest.offsets[:, 1:]
+        posterior = network.denoise(windows, State(offsets, levels, eta, kappa, first.offsets[:, 1:]))
+        return posterior.draw(noise(level, 1), noise(level, 2))
 
-    def noise(level: int) -> torch.Tensor:
-        return torch.as_tensor(_normal(seeds, level), device=kappa.device)
-
-    reverse_chain(denoise, torch.zeros_like(first.offsets[:, 1:]), kappa * TEMPERATURE, noise, SCHEDULE, steps)
-    mean, spread = latest.roughness.unbind(1)
-    level = (mean + 1.3 * spread.clamp(max=1) * noise(-1)[:, 0, 0]).clamp(max=0)
-    path = _halve(latest.offsets.cpu().numpy())
-    path[:, 1::2] += (noise(0) * kappa * level.exp()[:, None, None] / 2**0.5).cpu().numpy()
-    return path
+    path = reverse_chain(denoise, kappa.new_zeros(len(kappa), POINTS, 2), kappa, noise, SCHEDULE, steps).cpu().numpy()
+    path[:, -1] *= windows.gap[:, 3:4].cpu().numpy()
+    return np.pad(path, ((0, 0), (1, 0), (0, 0)))
 
 
-def _halve(knots: np.ndarray) -> np.ndarray:
-    finer = np.repeat(knots, 2, axis=1)[:, :-1]
-    finer[:, 1::2] = (knots[:, :-1] + knots[:, 1:]) / 2
-    return np.ascontiguousarray(finer)
-
-
-def _normal(seeds: np.ndarray, level: int) -> np.ndarray:
+def _normal(seeds: np.ndarray, stream: int) -> np.ndarray:
     """Noise that depends on each gap's own seed alone, so that row order and batching cannot change a path."""
-    counters = np.arange(2 * KNOTS, dtype=np.uint64) + np.uint64((level + 1) * 2 * KNOTS)
+    counters = np.arange(2 * POINTS, dtype=np.uint64) + np.uint64(stream * 2 * POINTS)
     uniform = ((scramble(seeds[:, None] + counters) >> np.uint64(12)) + 0.5) / 2.0**52
-    return torch.special.ndtri(torch.from_numpy(uniform)).float().numpy().reshape(-1, KNOTS, 2)
+    return torch.special.ndtri(torch.from_numpy(uniform)).float().numpy().reshape(-1, POINTS, 2)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from diffvec.model.inputs import KNOTS, Windows
+from diffvec.model.inputs import POINTS, Windows
 from diffvec.recovery.earth import lengths
 from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.index import build_index
@@ -30,7 +30,7 @@ Columns = list[np.ndarray]
 class Answers(NamedTuple):
     shares: Any  # (n, TARGETS)
     offsets: Any  # (n, TARGETS, 2)
-    path: Any  # (n, 2 * KNOTS, 2): the offsets at each knot and halfway to it
+    path: Any  # (n, POINTS, 2): the offsets at each knot and halfway to it
     weight: Any  # (n,) the gap's importance
     usual_error: Any  # (n,) a straight line's mean error on gaps like this one, in this gap's units
 
@@ -113,7 +113,7 @@ def _answers(whole: Fixes, holes: Holes, frames: np.ndarray, rng: np.random.Gene
     clock = np.r_[
         0, np.cumsum(np.diff(whole.seconds).clip(min=0) * (np.diff(whole.track) == 0) + (np.diff(whole.track) != 0))
     ]
-    along = np.broadcast_to(np.arange(1, 2 * KNOTS + 1) / (2 * KNOTS), (n, 2 * KNOTS))
+    along = np.broadcast_to(np.arange(1, POINTS + 1) / POINTS, (n, POINTS))
     times = (clock[holes.first] - whole.seconds[holes.first] + frames["time"])[:, None] + along * frames["seconds"][
         :, None
     ]

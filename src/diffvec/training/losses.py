@@ -13,7 +13,7 @@ from diffvec.model.restraj import forward_process
 from diffvec.training.examples import Answers, unpack
 
 COVERAGE = 0.9
-CHAIN_SHARE = 4  # one example in this many also trains a noisy step
+CHAIN_SHARE = 6  # one example in this many also trains a noisy step
 WORST = 12.0  # errors beyond this many usual ones count only by their logarithm
 
 
@@ -59,20 +59,12 @@ class Objective:
 
     def _chain_loss(self, network: Network, windows: Windows, answers: Answers, first: Estimate) -> Tensor:
         some = slice(0, max(len(windows.gap) // CHAIN_SHARE, 1))
-        path, kappa = answers.path[some], first.kappa[some]
-        truth = path[:, 1::2]
+        truth, kappa = answers.path[some], first.kappa[some]
         level = torch.randint(1, SCHEDULE.steps + 1, (len(truth),), device=truth.device)
         eta = self.eta[level][:, None, None]
         noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
         state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
-        estimate = network(Windows(*(column[some] for column in windows)), state)
-        # Distance between whole paths, whose minimiser is close to the posterior mean that the chain assumes.
-        error = _distance(estimate.offsets[:, 1:], truth).square().mean(1).sqrt()
-        error = _tame(error / (kappa * (eta.sqrt() + 0.03).clamp(max=0.5)).flatten())
-        halfway = (torch.nn.functional.pad(truth[:, :-1], (0, 0, 1, 0)) + truth) / 2
-        rough = (_distance(path[:, ::2], halfway).square().mean(1).sqrt() / kappa.flatten() + 1e-3).log()
-        mean, spread = estimate.roughness.unbind(1)
-        return 0.2 * error.mean() + 0.02 * ((rough - mean).abs() / spread + spread.log()).mean()
+        return 0.2 * network.denoise(Windows(*(column[some] for column in windows)), state).surprisal(truth).mean()
 
 
 def _mirror(windows: Windows, answers: Answers) -> tuple[Windows, Answers]:
