@@ -19,7 +19,9 @@ with tempfile.TemporaryDirectory() as folder:
     for name in set(SETS) - {args.left_out}:
         Path(folder, name).symlink_to((args.data / name).resolve())
     base = Path(folder, "base.safetensors")
-    subprocess.run([sys.executable, "-m", "diffvec", "train", "--data", folder, "-o", base, "--budget", args.base], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "diffvec", "train", "--data", folder, "-o", base, "--budget", args.base], check=True
+    )
     known, unseen = (as_frame(read(args.data, args.left_out, split)) for split in ("train", "dev"))
     tuned = known.diffvec.finetune(model=base, budget=args.budget)
     print(tuned.report)

@@ -1,6 +1,6 @@
 """Draws the README's picture: the hidden stretch whose gain over a straight line is the median one.
 
-    python -m benchmarks.picture
+python -m benchmarks.picture
 """
 
 from pathlib import Path
@@ -47,6 +47,8 @@ ax.plot(*km(line, gap), "--", color="grey", label=f"straight line: {errors[1][ty
 ax.plot(*km(ours, gap), ".-", color=RECOVERED, label=f"diffvec: {errors[0][typical]:.0f} m off")
 ax.set(xlabel="km", ylabel="km")
 ax.set_aspect("equal", adjustable="datalim")
-ax.set_title(f"{ours.gap_seconds[gap[1]] / 60:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches")
+ax.set_title(
+    f"{ours.gap_seconds[gap[1]] / 60:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches"
+)
 figure.legend(loc="outside lower center", ncols=3, frameon=False)
 figure.savefig(ROOT / "docs/typical-gap.png", dpi=110)

@@ -6,6 +6,8 @@ from types import ModuleType
 
 import wrapt
 
+from diffvec.collector import collector_paused
+
 ACCESSORS = {
     "geopandas": ("frame", "FrameAccessor", ["GeoDataFrame"]),
     "movingpandas": ("trajectory", "TrajectoryAccessor", ["Trajectory", "TrajectoryCollection"]),
@@ -21,7 +23,8 @@ def register_accessors() -> None:
 def _attach(module: str, accessor: str, classes: list[str], library: ModuleType) -> None:
     def diffvec(owner: object) -> object:
         """Gap filling: recover(), gaps(), resample(), sample() and more."""
-        return getattr(import_module(f"diffvec.accessors.{module}"), accessor)(owner)
+        with collector_paused():
+            return getattr(import_module(f"diffvec.accessors.{module}"), accessor)(owner)
 
     for name in classes:
         getattr(library, name).diffvec = property(diffvec)

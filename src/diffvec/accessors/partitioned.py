@@ -11,10 +11,12 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from diffvec.frames import parts, recover
+from diffvec.frames import recover
 from diffvec.frames.columns import Roles, fields_of, find_time, find_track, track_keys
-from diffvec.frames.history import as_archive
+from diffvec.frames.history import as_archive, gather, shares_history
 from diffvec.frames.options import Options
+from diffvec.frames.tracks import parse_tracks
+from diffvec.recovery.history.thinning import thin_history
 
 KEY = "diffvec_track_key"
 
@@ -53,12 +55,12 @@ class DaskAccessor:
         else:
             tracks = frame.repartition(npartitions=1)
         mapping = {"meta": meta, "enforce_metadata": False, "clear_divisions": True}
-        if not parts.shares_history(options):
+        if not shares_history(options):
             return tracks.map_partitions(partial(job, options=options), **mapping)
         # Each shared value is a Series of one partition, which Dask sends to every partition that asks for it.
         rows = _boxed(tracks, len).repartition(npartitions=1)
         contributions = _boxed(tracks, partial(_contribution, roles), rows).repartition(npartitions=1)
-        history = _boxed(contributions, partial(parts.gather, archive=as_archive(options.history, roles)))
+        history = _boxed(contributions, partial(gather, archive=as_archive(options.history, roles)))
         return tracks.map_partitions(partial(_with_history, job, replace(options, history=None)), history, **mapping)
 
 
@@ -77,7 +79,7 @@ def _box(work: Callable[..., object], *args: Any) -> pd.Series:
 
 
 def _contribution(roles: Roles, part: gpd.GeoDataFrame, rows: pd.Series) -> object:
-    return parts.contribution(part, roles, rows.sum())
+    return thin_history(parse_tracks(part, replace(roles, speed=False)).fixes, int(rows.sum()))
 
 
 def _with_history(job: Any, options: Options, part: gpd.GeoDataFrame, history: pd.Series) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 import pyproj
 import shapely
 
+from diffvec.collector import collector_paused
 from diffvec.errors import DiffvecError
 from diffvec.recovery.earth import to_degrees
 
@@ -39,11 +40,19 @@ class Coordinates:
         return Coordinates(self.crs, x, y, z, lon, lat)
 
     def points(self) -> np.ndarray:
-        if self.z is None:
-            return shapely.points(self.x, self.y)
-        points, flat = shapely.points(self.x, self.y, self.z), np.isnan(self.z)
-        points[flat] = shapely.points(self.x[flat], self.y[flat])
-        return points
+        return make_points(self.x, self.y, self.z)
+
+
+@collector_paused()
+def make_points(x: np.ndarray, y: np.ndarray, z: np.ndarray | None) -> np.ndarray:
+    """Null where x or y is missing, and flat where z is."""
+    placed, points = np.isfinite(x + y), np.full(len(x), None, object)
+    if z is not None:
+        raised = placed & np.isfinite(z)
+        points[raised] = shapely.points(x[raised], y[raised], z[raised])
+        placed &= ~raised
+    points[placed] = shapely.points(x[placed], y[placed])
+    return points
 
 
 @lru_cache(maxsize=32)
@@ -65,7 +74,12 @@ def read_coordinates(frame: gpd.GeoDataFrame) -> Coordinates:
     crs = geometry.crs
     if crs is None:
         raise DiffvecError(f"Column {name!r} has no CRS. For longitude and latitude, call gdf.set_crs(4326) first.")
-    x, y, z = _point_coordinates(np.asarray(geometry), name)
+    return as_coordinates(*_point_coordinates(np.asarray(geometry), name), crs, name)
+
+
+def as_coordinates(x: np.ndarray, y: np.ndarray, z: np.ndarray | None, crs: pyproj.CRS, name: Any) -> Coordinates:
+    missing = ~np.isfinite(x + y)
+    x[missing] = y[missing] = np.nan
     if crs.is_geographic and (count := np.count_nonzero((abs(y) > 90) | (abs(x) > 360))):
         raise DiffvecError(
             f"{count:,} points in {name!r} have latitudes past 90 or longitudes past 360. If x and y are swapped, use "
@@ -93,6 +107,4 @@ def _point_coordinates(geometry: np.ndarray, name: Any) -> tuple[np.ndarray, np.
     x, y, z = axes = np.full((3, len(geometry)), np.nan)
     for axis, values in zip(axes, found.T, strict=True):
         axis[rows] = values
-    missing = ~np.isfinite(x + y)
-    x[missing] = y[missing] = np.nan
     return x, y, None if np.isnan(z).all() else z

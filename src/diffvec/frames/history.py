@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import geopandas as gpd
 
 from diffvec.errors import DiffvecError
 from diffvec.frames.columns import Roles, fields_of
+from diffvec.frames.options import Options
 from diffvec.frames.tracks import Tracks, parse_tracks
 from diffvec.frames.trajectories import is_trajectories, stack
+from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.index import Index, build_index
 from diffvec.recovery.history.thinning import thin_history
 from diffvec.recovery.inputs import Source
@@ -46,6 +48,17 @@ class WholeInput(NamedTuple):
 
     passages: Index
     archive: History | None
+
+
+def shares_history(options: Options) -> bool:
+    """Whether one part's tracks can shape another's points."""
+    alone = options.history is False or options.history is None or isinstance(options.history, str)
+    return options.method == "diffvec" and not alone
+
+
+def gather(contributions: Iterable[Fixes], archive: History | None) -> WholeInput:
+    """From each part's fixes, already thinned."""
+    return WholeInput(build_index(Fixes.join(list(contributions))), archive)
 
 
 def as_archive(history: Any, roles: Roles) -> History | None:

@@ -10,6 +10,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from diffvec.collector import collector_paused
 from diffvec.errors import DiffvecError
 from diffvec.frames.assemble import SETTINGS, Assembler, lay_out
 from diffvec.frames.gaps import gap_ids, report
@@ -107,9 +108,10 @@ def _estimate(tracks: Tracks, wanted: curves.Wanted, options: Options, draws: in
         xyz = (curves.linear if options.method == "linear" else curves.pchip)(tracks.fixes, wanted)
         yield Placed(xyz, np.full(len(xyz), np.nan), np.zeros(len(wanted.gaps), np.int8), None)
         return
-    from diffvec.model.devices import find_device
-    from diffvec.model.weights import as_model  # brings torch
-    from diffvec.recovery.predict import Predictor, predict
+    with collector_paused():  # these bring torch
+        from diffvec.model.devices import find_device
+        from diffvec.model.weights import as_model
+        from diffvec.recovery.predict import Predictor, predict
 
     model, device = as_model(options.model), find_device(options.device)
     sources = find_sources(tracks, options.history) if len(wanted.gap) else []

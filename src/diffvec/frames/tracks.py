@@ -60,8 +60,9 @@ class Tracks:
             warnings.warn(f"{count:,} rows have no {where}. They are {fate}, and not used as fixes.", DiffvecWarning, 4)
 
 
-def parse_tracks(frame: gpd.GeoDataFrame, roles: Roles) -> Tracks:
-    coordinates, fields, recovered = read_coordinates(frame), fields_of(frame), already_recovered(frame)
+def parse_tracks(frame: gpd.GeoDataFrame, roles: Roles, coordinates: Coordinates | None = None) -> Tracks:
+    """A caller that has the coordinates already may pass them, and then needs no points unless it fills the frame."""
+    coordinates, fields, recovered = coordinates or read_coordinates(frame), fields_of(frame), already_recovered(frame)
     time, times = find_time(fields, roles.time)
     track = find_track(fields, roles.track)
     codes, ids = (

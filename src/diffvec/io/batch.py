@@ -15,23 +15,22 @@ from tqdm import tqdm
 
 from diffvec.atomic import scratch_beside
 from diffvec.errors import DiffvecError
-from diffvec.frames import parts
 from diffvec.frames.assemble import SETTINGS
 from diffvec.frames.columns import Roles
 from diffvec.frames.gaps import report
-from diffvec.frames.history import as_archive
+from diffvec.frames.history import as_archive, gather, shares_history
 from diffvec.frames.options import Options
 from diffvec.frames.plan import plan_recovery
-from diffvec.frames.provenance import COLUMNS
 from diffvec.frames.recover import fill, with_barriers
 from diffvec.frames.stretches import stretches_of
-from diffvec.frames.tracks import parse_tracks
+from diffvec.frames.tracks import Tracks
 from diffvec.io.geopackage import check_target, describe, write_geopackage
 from diffvec.io.geoparquet import write_geoparquet
 from diffvec.io.read import ReadOptions, conform, unify_schemas
 from diffvec.io.split import COMPRESSED, Part, Split, split_files
 from diffvec.io.tables import Layer, point_kind, to_table
 from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.history.thinning import thin_history
 
 PARQUET = (".parquet", ".geoparquet")
 
@@ -65,10 +64,10 @@ def recover_files(
         split, options = _split(files, reading, options, folder)
         crs = split.parts[0].crs
         options = replace(with_barriers(options, crs), progress=options.progress if len(split.parts) == 1 else False)
-        if len(split.parts) > 1 and parts.shares_history(options):
+        if len(split.parts) > 1 and shares_history(options):
             archive = as_archive(options.history, options.roles)
             contributions = run("Indexing", _contribution, split.parts, (options.roles, split.rows))
-            options = replace(options, history=parts.gather(contributions, archive))
+            options = replace(options, history=gather(contributions, archive))
             del contributions
         tally = Tally(skipped=split.skipped)
         for each in run("Recovering", _recover_part, split.parts, (options, folder, not as_parquet)):
@@ -89,7 +88,7 @@ def report_files(
     split, options = _split(files, reading, options, folder)
     tally, tables = Tally(skipped=split.skipped), []
     for part in split.parts:
-        tracks = parse_tracks(part.load(_needed(options.roles)), options.roles)
+        tracks = part.load(options.roles, whole=False)
         plan = plan_recovery(tracks, options)
         tables.append(report(tracks, plan.found, plan.points))
         tally.add(_count(tracks, tables[-1]))
@@ -138,15 +137,12 @@ def _runner(scheduler: str | None, progress: bool | None) -> Iterator[Callable[.
         yield run
 
 
-def _needed(roles: Roles) -> list[Any]:
-    return [roles.time, roles.track, *COLUMNS]
-
-
 def _contribution(part: Part, shared: tuple[Roles, int]) -> Fixes:
-    return parts.contribution(part.load(_needed(shared[0])), *shared)
+    roles, rows = shared
+    return thin_history(part.load(roles, whole=False).fixes, rows)
 
 
-def _count(tracks: Any, gaps: pd.DataFrame) -> Tally:
+def _count(tracks: Tracks, gaps: pd.DataFrame) -> Tally:
     counts = {"rows": len(tracks.frame), "tracks": len(tracks.ids), "unusable": len(tracks.frame) - len(tracks.rows)}
     counts |= {"gaps": int((gaps["points"] > 0).sum()), "points": int(gaps["points"].sum())}
     return Tally(Counter(counts), Counter(gaps["reason"].value_counts().to_dict()))
@@ -154,7 +150,7 @@ def _count(tracks: Any, gaps: pd.DataFrame) -> Tally:
 
 def _recover_part(part: Part, shared: tuple[Options, Path, bool]) -> Tally:
     options, folder, with_lines = shared
-    tracks = parse_tracks(part.load(), options.roles)
+    tracks = part.load(options.roles, whole=True)
     plan = plan_recovery(tracks, options)
     filled, tally = next(fill(tracks, plan, options)), _count(tracks, report(tracks, plan.found, plan.points))
     del tracks

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import geopandas as gpd
 import numpy as np
 import pyarrow as pa
 import pyproj
 
 from diffvec.errors import DiffvecError
-from diffvec.frames.columns import track_keys
+from diffvec.frames.columns import Roles, track_keys
+from diffvec.frames.coordinates import as_coordinates
+from diffvec.frames.provenance import COLUMNS
+from diffvec.frames.tracks import Tracks, parse_tracks
 from diffvec.io.read import (
     Batch,
     Harmoniser,
@@ -25,6 +27,7 @@ from diffvec.io.read import (
     to_frame,
     unify_schemas,
 )
+from diffvec.io.read.frame import to_pandas
 
 BUCKETS = 512
 PART_ROWS = 750_000
@@ -49,8 +52,10 @@ class Part:
     schema: pa.Schema
     crs: pyproj.CRS
 
-    def load(self, columns: Sequence[str] | None = None) -> gpd.GeoDataFrame:
-        schema = self.schema if columns is None else pa.schema(f for f in self.schema if f.name in columns)
+    def load(self, roles: Roles, whole: bool) -> Tracks:
+        """Unless `whole`, without the points and columns that only a result needs."""
+        needed = (roles.time, roles.track, *COLUMNS)
+        schema = pa.schema(field for field in self.schema if whole or field.name in needed)
         tables, axes = [schema.empty_table()], [np.empty((3, 0))]
         for path, first, end in self.pieces:
             with pa.OSFile(str(path)) as file:
@@ -59,7 +64,13 @@ class Part:
             axes.append(np.array([column.to_numpy() for column in table.columns[-3:]]))
             tables.append(conform(table.select(range(table.num_columns - 3)), schema).combine_chunks())
         x, y, z = np.concatenate(axes, 1)
-        return to_frame(pa.concat_tables(tables), x, y, None if np.isnan(z).all() else z, self.crs)
+        table, places = (
+            pa.concat_tables(tables),
+            as_coordinates(x, y, None if np.isnan(z).all() else z, self.crs, "geometry"),
+        )
+        if whole:
+            return parse_tracks(to_frame(table, x, y, places.z, self.crs), roles, places)
+        return parse_tracks(to_pandas(table), replace(roles, speed=False), places)
 
 
 @dataclass(frozen=True)
