@@ -40,7 +40,12 @@ def main():
                 - to_metres(table.lon, table.lat)
             )
             inside = (errors.ravel() <= paths.error_radius_m)[paths.recovered].mean()
-            row = {"set": name, "history": label, "line": line.mean() / true.mean(), "sampled": drawn.mean() / true.mean()}
+            row = {
+                "set": name,
+                "history": label,
+                "line": line.mean() / true.mean(),
+                "sampled": drawn.mean() / true.mean(),
+            }
             rows.append(
                 row
                 | {

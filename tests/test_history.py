@@ -55,7 +55,12 @@ def test_a_hidden_fix_cannot_reach_its_own_estimate(name, bend):
 def test_recovered_rows_are_not_history():
     invented = masked(OTHERS, in_bend(OTHERS)).diffvec.recover(every=None, history=dogleg(start=7777))
     assert new_rows(invented).geometry.y.max() > 200
-    assert recover(history=invented)[0] == pytest.approx(recover(history=masked(OTHERS, in_bend(OTHERS)))[0])
+    assert recover(history=invented) == recover(history=masked(OTHERS, in_bend(OTHERS)))
+
+
+def test_passages_with_the_same_hole_are_not_evidence_of_a_straight_line():
+    wider = masked(OTHERS, (OTHERS.geometry.x > 1200) & (OTHERS.geometry.x < 1900))
+    assert recover(history=wider) == recover()
 
 
 def test_a_berth_and_a_lane_do_not_crowd_out_useful_passages():

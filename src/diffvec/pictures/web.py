@@ -33,7 +33,7 @@ def explore(frame: gpd.GeoDataFrame, roles: Roles, m: Any, radii: bool, map_opti
     points, radius = some_radii(frame, MOST_RADII)
     if radii and len(radius):
         discs = gpd.GeoDataFrame({"radius": radius.round(1)}, geometry=points.to_crs(4326).array)
-        marker = folium.Circle(stroke=False, fill=True, fill_color=RECOVERED, fill_opacity=0.1)
+        marker = folium.Circle(stroke=False, fill=True, fill_color=RECOVERED, fill_opacity=0.04)
         style = {"style_function": lambda feature: {"radius": feature["properties"]["radius"]}}
         folium.GeoJson(discs, name="90% error radius", marker=marker, **style).add_to(m)
     sampled = "sample" in lines.columns
@@ -43,8 +43,8 @@ def explore(frame: gpd.GeoDataFrame, roles: Roles, m: Any, radii: bool, map_opti
     }
     for flag, (name, look) in enumerate(looks.items()):
         if len(layer := lines[lines["recovered"] == flag]):
-            tooltip = folium.GeoJsonTooltip(["about"], labels=False)
-            folium.GeoJson(_features(layer), name=name, tooltip=tooltip, **look).add_to(m)
+            tooltip = folium.JsCode("(feature, layer) => layer.bindTooltip(feature.properties.about, {sticky: true})")
+            folium.GeoJson(_features(layer), name=name, on_each_feature=tooltip, **look).add_to(m)
     if own_map:
         folium.LayerControl(collapsed=False).add_to(m)
         if len(lines):

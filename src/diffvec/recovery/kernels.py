@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 # Kernels never allocate, so reference counting is off: threads would contend for the counts of shared arrays.
 kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
-subroutine: Any = register_jitable(error_model="numpy", _nrt=False)  # called from kernels only
+subroutine: Any = register_jitable(error_model="numpy", _nrt=False, forceinline=True)  # called from kernels only
 
 
 def core_count() -> int:

@@ -26,7 +26,7 @@ class Index(NamedTuple):
     keys: np.ndarray  # (tracks,) sorted
     starts: np.ndarray  # (tracks + 1,) into `fixes`
     fixes: np.ndarray  # FIX records
-    stretches: np.ndarray  # (n, 2) first and last fix, level after level
+    stretches: np.ndarray  # (n, 3) first fix, last fix and track, level after level
     entries: np.ndarray  # cell << 32 | stretch within its level, sorted within each level
     levels: np.ndarray  # (levels + 1, 2) where each level begins in `stretches` and in `entries`
 
@@ -43,7 +43,7 @@ def build_index(fixes: Fixes) -> Index:
 
 
 def _build_level(records: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    stretches = np.empty((len(records), 2), np.int32)
+    stretches = np.empty((len(records), 3), np.int32)
     stretches = stretches[: _cut(records, reach, stretches)].copy()
     entries = np.empty(6 * len(stretches), np.int64)
     if (needed := _list_cells(records, stretches, reach, entries)) > len(entries):
@@ -100,7 +100,7 @@ def _cut(records: Any, reach: float, stretches: np.ndarray) -> int:
         long = records[i].arc - records[first].arc > 2 * reach
         if broken or (long and distance(records[i].xyz, records[first].xyz) > 1.2 * reach):
             if i > first:
-                stretches[n, 0], stretches[n, 1] = first, i
+                stretches[n, 0], stretches[n, 1], stretches[n, 2] = first, i, records[i].track
                 n += 1
             first = i + broken
     return n

@@ -76,15 +76,26 @@ def _first_not_below(values: Any, low: int, high: int, value: Any) -> int:
 
 
 @subroutine
+def _advance(values: Any, low: int, high: int, value: Any) -> int:
+    """`_first_not_below`, for an answer that is probably near `low`."""
+    stride = 1
+    while low + stride <= high and values[low + stride - 1] < value:
+        low, stride = low + stride, 2 * stride
+    return _first_not_below(values, low, min(low + stride - 1, high), value)
+
+
+@subroutine
+def _track(index: Any, level: int, entry: int) -> int:
+    return index.stretches[index.levels[level, 0] + (index.entries[entry] & STRETCH), 2]
+
+
+@subroutine
 def _listed(index: Any, level: int, own: Any, point: Any) -> tuple[int, int, int]:
     """The entries under this point's cell, and where among them the gap's own track begins."""
     cell = cell_of(point, REACHES[level]) << 32
     low, high = index.levels[level, 1], index.levels[level + 1, 1]
     low = _first_not_below(index.entries, low, high, cell)
-    stride = 16
-    while low + stride < high and index.entries[low + stride] <= cell + STRETCH:
-        stride *= 4
-    high = _first_not_below(index.entries, low, min(low + stride, high), cell + STRETCH)
+    high = _advance(index.entries, low, high, cell + STRETCH)
     if not own[2] and high - low < MOST_LOOSE_VISITS:
         return low, high, low
     firsts = index.stretches[index.levels[level, 0] : index.levels[level + 1, 0], 0]
@@ -119,28 +130,34 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
     cell = entries[far_low] & ~STRETCH
     span = int((2.5 * max(frame.chord, frame.expected) + frame.chord) / (2 * REACHES[level])) + 2
     good = visits = 0
+    middle = far_low
     for turn in range(min(high - low, MOST_ENTRIES)):
         if good >= PLENTY or visits >= MOST_VISITS:
             break
         entry = low + (mine - low + turn) % (high - low)
         wanted = cell + (entries[entry] & STRETCH)
-        middle = _first_not_below(entries, far_low, far_high, wanted)
-        if (middle == far_high or entries[middle] > wanted + span) and (
-            middle == far_low or entries[middle - 1] < wanted - span
+        middle = _advance(entries, middle if entry > low else far_low, far_high, wanted)
+        behind = middle > far_low and entries[middle - 1] >= wanted - span
+        ahead = middle < far_high and entries[middle] <= wanted + span
+        if not (behind or ahead):
+            continue
+        track = _track(index, level, entry)
+        if not (
+            (behind and _track(index, level, middle - 1) == track) or (ahead and _track(index, level, middle) == track)
         ):
             continue
         visits += 1
         place = _visit(index, level, entry, here)
         if place < 0:
             continue
-        track, time = fixes[int(place)].track, time_at(fixes, place)
+        time = time_at(fixes, place)
         for way in (-1, 1):
             other = middle - (way < 0 and (middle == far_high or entries[middle] > wanted))
             partner, mismatch = -1.0, 3.5  # on a lap, the pass whose duration is nearest the gap's
             for _ in range(48):
                 if not far_low <= other < far_high or abs(entries[other] - wanted) > span:
                     break
-                if fixes[index.stretches[index.levels[level, 0] + (entries[other] & STRETCH), 0]].track != track:
+                if _track(index, level, other) != track:
                     break
                 visits += 1
                 found = _visit(index, level, other, there)
@@ -211,6 +228,8 @@ def _offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loos
     if meanwhile and index.keys[track] == frame.key:
         return np.inf  # the gap itself
     length = abs(arc_at(fixes, places[1]) - arc_at(fixes, places[0]))
+    if _is_mostly_a_gap(fixes, places, seconds, length, index.starts[track], index.starts[track + 1] - 1):
+        return np.inf
     ratio = seconds / frame.seconds
     cost = 0.15 * (ratio < 0) + 0.5 * max(leg_seconds(fixes, places[0]), leg_seconds(fixes, places[1])) / abs(seconds)
     cost = min(cost, 0.5) + 0.4 / (1 + abs(places[1] - places[0]))
@@ -234,6 +253,19 @@ def _offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loos
     cost += 0.7 * abs(math.log(abs(ratio)))
     _insert(best, cost, places, source, loose)
     return cost
+
+
+@subroutine
+def _is_mostly_a_gap(fixes: Any, places: Any, seconds: float, length: float, first: int, last: int) -> bool:
+    """Where everyone loses signal, all passages are straight lines, and their agreement would mislead."""
+    halfway = time_at(fixes, places[0]) + seconds / 2
+    leg = min(int(seek(fixes, (places[0] + places[1]) / 2, first, last, halfway, False)), last - 1)
+    lasts = leg_seconds(fixes, leg + 0.5)
+    if 2 * lasts < abs(seconds) or 3 * (fixes[leg + 1].arc - fixes[leg].arc) < length:
+        return False
+    return lasts > 4 * min(
+        leg_seconds(fixes, max(leg - 1, first) + 0.5), leg_seconds(fixes, min(leg + 1, last - 1) + 0.5)
+    )
 
 
 @subroutine
