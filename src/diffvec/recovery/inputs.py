@@ -11,7 +11,8 @@ from diffvec.model.inputs import KNOTS, MISFITS, PASSAGES, TRAITS, Windows
 from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.describe import describe
 from diffvec.recovery.history.index import Index
-from diffvec.recovery.history.search import MATCH, search
+from diffvec.recovery.history.ranking import MATCH
+from diffvec.recovery.history.search import search
 from diffvec.recovery.windows import Gaps, surround
 
 

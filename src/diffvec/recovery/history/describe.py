@@ -9,7 +9,7 @@ import numpy as np
 
 from diffvec.model.inputs import KNOTS, PACED_SLOTS, TIMED_SLOTS
 from diffvec.recovery.history.follow import arc_at, leg_seconds, position_at, seek, time_at, velocity_at
-from diffvec.recovery.history.search import overlaps_gap
+from diffvec.recovery.history.ranking import overlaps_gap
 from diffvec.recovery.kernels import kernel, minus, subroutine
 from diffvec.recovery.windows import in_frame
 

@@ -12,27 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from diffvec.recovery.history.follow import approach, arc_at, leg_seconds, position_at, seek, time_at, velocity_at
+from diffvec.recovery.history.follow import approach, arc_at, position_at, seek, time_at, velocity_at
 from diffvec.recovery.history.index import REACHES, cell_of
+from diffvec.recovery.history.ranking import GOOD_COST, WHOLE, offer
 from diffvec.recovery.kernels import distance, kernel, subroutine
 from diffvec.recovery.windows import in_frame
 
-MATCH = np.dtype(
-    [
-        ("cost", "f8"),  # infinite in an empty slot
-        ("places", "f8", 2),  # where the passage stands for each anchor
-        ("source", "i4"),  # which index
-        ("loose", "i4"),  # the side whose anchor it does not reach, or -1
-    ],
-    align=True,
-)
-WHOLE = -1
 STRETCH = 0xFFFFFFFF
-GOOD_COST = 1.0
-PLENTY = 24  # good passages that end the search
+PLENTY, PLENTY_PER_FIX, MOST_PLENTY = 28, 5, 400  # good passages that end the search; a longer gap earns more
 ENOUGH = 10  # good passages that make a wider reach needless
 MOST_ENTRIES = 50_000  # bounds on the work for one gap at one level
-MOST_VISITS = 400
+VISITS = 20  # for each passage wanted
 MOST_LOOSE_VISITS = 64
 
 
@@ -50,12 +40,12 @@ def search(index: Any, source: int, own_only: bool, frames: Any, context: Any, l
         track = _first_not_below(index.keys, 0, len(index.keys), frame.key)
         end = _first_not_below(index.keys, track, len(index.keys), frame.key + np.uint64(1))
         own = index.starts[track], index.starts[end], own_only
-        good = 0
+        good, plenty = 0, min(PLENTY + PLENTY_PER_FIX / max(lag[g, 0, 0], lag[g, 1, 0], 1e-9), MOST_PLENTY)
         for level in range(len(REACHES)):
             if frame.open or good >= ENOUGH or (level and REACHES[level] > 0.75 * frame.scale):
                 break
-            if REACHES[level] >= frame.scale / 50:
-                good = max(good, _join(index, source, level, own, frame, headings, matches[g]))
+            if REACHES[level] >= frame.scale / 130:
+                good = max(good, _join(index, source, level, own, frame, headings, plenty, matches[g]))
         if matches[g, ENOUGH - 1].cost > GOOD_COST:
             level = 0
             while level + 1 < len(REACHES) and REACHES[level] < frame.scale / 20:
@@ -115,7 +105,7 @@ def _visit(index: Any, level: int, entry: int, point: Any) -> float:
 
 
 @subroutine
-def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: Any, best: Any) -> int:
+def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: Any, plenty: float, best: Any) -> int:
     """Offer the passages that pass both anchors, and count the good ones."""
     low, high, mine = _listed(index, level, own, frame.start)
     if low == high:
@@ -132,7 +122,7 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
     good = visits = 0
     middle = far_low
     for turn in range(min(high - low, MOST_ENTRIES)):
-        if good >= PLENTY or visits >= MOST_VISITS:
+        if good >= plenty or visits >= VISITS * plenty:
             break
         entry = low + (mine - low + turn) % (high - low)
         wanted = cell + (entries[entry] & STRETCH)
@@ -169,7 +159,7 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
                     break
             if partner >= 0:
                 places = (partner, place) if swapped else (place, partner)
-                good += _offer(index, source, frame, headings, places, WHOLE, best) < GOOD_COST
+                good += offer(index, source, frame, headings, places, WHOLE, best) < GOOD_COST
     return good
 
 
@@ -206,81 +196,4 @@ def _follow_from(
                 if left < nearest and share * length + left < 1.5 * length:
                     end, nearest = probe, left
         if abs(arc_at(fixes, end) - arc) > 0.2 * length:
-            _offer(index, source, frame, headings, (end, place) if side else (place, end), 1 - side, best)
-
-
-@subroutine
-def overlaps_gap(frame: Any, early: float, late: float) -> bool:
-    return early < max(frame.time, frame.time + frame.seconds) and late > min(frame.time, frame.time + frame.seconds)
-
-
-@subroutine
-def _offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loose: int, best: Any) -> float:
-    """Put a passage among the gap's best if it earns a place, and return its cost."""
-    fixes = index.fixes
-    seconds = time_at(fixes, places[1]) - time_at(fixes, places[0])
-    if (int(places[0]) == int(places[1]) and leg_seconds(fixes, max(places)) > 1.5 * abs(seconds)) or seconds == 0:
-        return np.inf  # part of one straight leg
-    track = fixes[int(places[0])].track
-    early = fixes[max(int(min(places)) - 1, index.starts[track])].time
-    late = fixes[min(int(max(places)) + 2, index.starts[track + 1] - 1)].time
-    meanwhile = overlaps_gap(frame, early, late)
-    if meanwhile and index.keys[track] == frame.key:
-        return np.inf  # the gap itself
-    length = abs(arc_at(fixes, places[1]) - arc_at(fixes, places[0]))
-    if _is_mostly_a_gap(fixes, places, seconds, length, index.starts[track], index.starts[track + 1] - 1):
-        return np.inf
-    ratio = seconds / frame.seconds
-    cost = 0.15 * (ratio < 0) + 0.5 * max(leg_seconds(fixes, places[0]), leg_seconds(fixes, places[1])) / abs(seconds)
-    cost = min(cost, 0.5) + 0.4 / (1 + abs(places[1] - places[0]))
-    for side in range(2):
-        anchor = frame.end if side else frame.start
-        miss = distance(position_at(fixes, places[side]), anchor)
-        if side == loose:
-            cost += GOOD_COST + (0.0 if frame.open else 1.5 * miss / frame.scale)
-            if not frame.open:
-                ratio *= (length + miss) / length
-            continue
-        velocity = velocity_at(fixes, places[side])
-        lead = time_at(fixes, places[side]) - frame.time - side * frame.seconds
-        if meanwhile and miss < 0.5 and abs(lead) < 0.5:
-            return np.inf  # the gap itself, under another id
-        x, y = in_frame(frame, velocity)
-        ahead_x, ahead_y = headings[side]
-        turn = (x * ahead_x + y * ahead_y) * math.copysign(1, seconds)
-        cost += 4 * miss / frame.scale
-        cost += 0.3 * (1 - turn / math.sqrt((x * x + y * y) * (ahead_x**2 + ahead_y**2) + 1e-30))
-    cost += 0.7 * abs(math.log(abs(ratio)))
-    _insert(best, cost, places, source, loose)
-    return cost
-
-
-@subroutine
-def _is_mostly_a_gap(fixes: Any, places: Any, seconds: float, length: float, first: int, last: int) -> bool:
-    """Where everyone loses signal, all passages are straight lines, and their agreement would mislead."""
-    halfway = time_at(fixes, places[0]) + seconds / 2
-    leg = min(int(seek(fixes, (places[0] + places[1]) / 2, first, last, halfway, False)), last - 1)
-    lasts = leg_seconds(fixes, leg + 0.5)
-    if 2 * lasts < abs(seconds) or 3 * (fixes[leg + 1].arc - fixes[leg].arc) < length:
-        return False
-    return lasts > 4 * min(
-        leg_seconds(fixes, max(leg - 1, first) + 0.5), leg_seconds(fixes, min(leg + 1, last - 1) + 0.5)
-    )
-
-
-@subroutine
-def _insert(best: Any, cost: float, places: Any, source: int, loose: int) -> None:
-    slot = len(best) - 1
-    if cost >= best[slot].cost:
-        return
-    for match in best:
-        if match.cost < np.inf and match.source == source:
-            same = match.places[0] == places[0], match.places[1] == places[1]
-            if (loose == 0 or same[0]) and (loose == 1 or same[1]):
-                return
-    while slot and best[slot - 1].cost > cost:
-        best[slot] = best[slot - 1]
-        slot -= 1
-    match = best[slot]
-    match.cost, match.source, match.loose = cost, source, loose
-    match.places[0], match.places[1] = places
+            offer(index, source, frame, headings, (end, place) if side else (place, end), 1 - side, best)
