@@ -64,6 +64,13 @@ def test_gaps_are_listed_as_csv_with_ids_as_text(tmp_path, capsys):
     assert table[["track", "points", "filled"]].to_numpy().tolist() == [["'=1+1", 5, True]]
 
 
+def test_row_numbers_called_id_are_not_tracks(tmp_path, capsys):
+    rows = [f"{minute},2024-01-01T00:{minute:02}:00,{minute / 1000},55" for minute in (0, 1, 2, 3, 9, 10)]
+    (tmp_path / "in.csv").write_text("\n".join(["id,time,lon,lat", *rows]))
+    assert run("recover", tmp_path / "in.csv", "-o", tmp_path / "out.gpkg") == 0
+    assert "with 5 points" in capsys.readouterr().out
+
+
 def test_an_unreadable_file_stops_the_run_unless_skipped(days, tmp_path, capsys):
     (days / "broken.csv.gz").write_bytes(b"\x1f\x8b nonsense")
     args = "recover", days, "-o", tmp_path / "out.gpkg", "--method", "linear"

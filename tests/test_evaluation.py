@@ -44,7 +44,7 @@ def test_finetuning_learns_a_habit_and_is_saved(tmp_path):
     seconds = np.arange(0, 4000, 10)
     weavers = together(*(track(seconds, 4 * seconds, 9000 * n + 25 * np.sin(seconds / 9 + n)) for n in range(12)))
     base = diffvec.load_model().label
-    model = weavers.diffvec.finetune(budget="12s", name="weave")
+    model = weavers.diffvec.finetune(budget="8s", name="weave")
     assert model.report["after"] < model.report["before"] and diffvec.load_model().label == base
     model.save(tmp_path / "weave.safetensors")
     filled = weavers.drop(index=range(50, 55)).diffvec.recover(model=tmp_path / "weave.safetensors")

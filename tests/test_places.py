@@ -57,10 +57,10 @@ def test_pchip_is_scipys():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("thrown", [17, 18])
+@pytest.mark.parametrize("thrown", [[17], [18], [17, 18]])
 def test_a_thrown_fix_is_kept_and_bends_nothing(method, thrown):
     seconds = np.r_[0:1200:60, 1800:3000:60]
-    frame = track(seconds, 5 * seconds, np.where(np.arange(40) == thrown, 5000, 0), track=1)
+    frame = track(seconds, 5 * seconds, np.where(np.isin(np.arange(40), thrown), 5000, 0), track=1)
     filled = frame.diffvec.recover(method=method)
     assert filled.geometry.y.max() == 5000
     assert len(new_rows(filled)) == 10 and abs(new_rows(filled).geometry.y).max() < 10

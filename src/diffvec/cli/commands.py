@@ -72,8 +72,7 @@ def finetune(args: Namespace) -> None:
 
 
 def train(args: Namespace) -> None:
-    import pandas as pd
-
+    from diffvec.frames.options import as_budget
     from diffvec.model.devices import find_device
     from diffvec.training import recipes
     from diffvec.training.worlds import read_sets
@@ -84,7 +83,7 @@ def train(args: Namespace) -> None:
     device, checkpoint = find_device(args.device), args.output.with_name(f"{args.output.name}.checkpoint")
     plan = recipes.plan_for(device, args.rounds, args.seed)
     if args.budget:
-        plan = replace(plan, seconds=pd.Timedelta(args.budget).total_seconds())
+        plan = replace(plan, seconds=as_budget(args.budget))
     model = recipes.train(
         list(read_sets(args.data).values()), args.output.stem, plan, device, checkpoint, args.progress
     )

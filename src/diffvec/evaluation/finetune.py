@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import geopandas as gpd
-import pandas as pd
 
-from diffvec.errors import DiffvecError
-from diffvec.frames.options import Options, as_duration
+from diffvec.frames.options import Options, as_budget
 from diffvec.frames.tracks import parse_tracks
 from diffvec.model.devices import find_device
 from diffvec.model.weights import Model, as_model
@@ -14,10 +12,8 @@ from diffvec.training import recipes
 
 
 def finetune(frame: gpd.GeoDataFrame, options: Options, budget: object, name: str) -> Model:
-    duration = as_duration(budget, "budget")
-    if not isinstance(duration, pd.Timedelta):
-        raise DiffvecError(f"budget={budget!r} is not a duration. Give one such as '2min'.")
+    seconds = as_budget(budget)
     tracks = parse_tracks(frame, options.roles)
     tracks.warn_of_unusable_rows("left out")
     base, device = as_model(options.model), find_device(options.device)
-    return recipes.finetune(base, tracks.fixes, name, duration.total_seconds(), options.seed, device, options.progress)
+    return recipes.finetune(base, tracks.fixes, name, seconds, options.seed, device, options.progress)

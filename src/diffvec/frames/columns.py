@@ -113,14 +113,15 @@ def find_track(fields: list[Field], name: Hashable | None) -> Field | None:
         return None
     found = _recognised(fields, "track") if name is None else _named(fields, name, "track")
     if name is None:
-        found = [field for field in found if not _numbers_the_rows(field)]
+        found = [field for field in found if not numbers_the_rows(field.name, field.values)]
     return _the_only(found, "track") if found else None
 
 
-def _numbers_the_rows(field: Field) -> bool:
-    if str(field.name).lower() != "id":
+def numbers_the_rows(name: Hashable, values: Any) -> bool:
+    """Whether a column called `id` tells rows apart, and not movers."""
+    if str(name).lower() != "id":
         return False
-    ids = pd.Series(field.values).dropna()
+    ids = pd.Series(values).dropna()
     return len(ids) > 1 and ids.is_unique
 
 

@@ -68,6 +68,14 @@ def check_count(value: Any, option: str, least: int, most: int) -> None:
         raise DiffvecError(f"{option}={value!r} is out of range. Use a whole number from {least} to {most:,}.")
 
 
+def as_budget(value: Any) -> float:
+    """In seconds."""
+    duration = as_duration(value, "budget")
+    if not isinstance(duration, pd.Timedelta):
+        raise DiffvecError(f"budget={value!r} is not a duration. Give one such as '2min'.")
+    return duration.total_seconds()
+
+
 def as_duration(value: Any, option: str) -> Duration:
     if value is None or (isinstance(value, str) and value == "auto"):
         return value

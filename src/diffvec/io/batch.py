@@ -110,8 +110,8 @@ def _bar(label: str, progress: bool | None, **options: Any) -> tqdm:
 
 def _split(files: Sequence[Path], reading: ReadOptions, options: Options, folder: Path) -> tuple[Split, Options]:
     with _bar("Reading", options.progress, unit=" rows", unit_scale=True) as bar:
-        split = split_files(files, reading, folder, bar.update)
-    roles = replace(options.roles, time=split.roles["time"], track=split.roles.get("track", options.roles.track))
+        split = split_files(files, reading, options.roles.track is False, folder, bar.update)
+    roles = replace(options.roles, time=split.time, track=split.track or options.roles.track)
     return split, replace(options, roles=roles)
 
 

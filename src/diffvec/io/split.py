@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyproj
 
 from diffvec.errors import DiffvecError
-from diffvec.frames.columns import Roles, track_keys
+from diffvec.frames.columns import Roles, numbers_the_rows, track_keys
 from diffvec.frames.coordinates import as_coordinates
 from diffvec.frames.provenance import COLUMNS
 from diffvec.frames.tracks import Tracks, parse_tracks
@@ -76,12 +76,15 @@ class Part:
 @dataclass(frozen=True)
 class Split:
     parts: list[Part]
-    roles: dict[str, str]
+    time: str
+    track: str | None
     rows: int
     skipped: list[str]
 
 
-def split_files(files: Sequence[Path], options: ReadOptions, folder: Path, advance: Callable[[int], object]) -> Split:
+def split_files(
+    files: Sequence[Path], options: ReadOptions, one_mover: bool, folder: Path, advance: Callable[[int], object]
+) -> Split:
     harmonise, skipped = Harmoniser(), []
     spills: list[Spill] = []
     for file, name in zip(files, short_names(list(files)), strict=True):
@@ -90,7 +93,11 @@ def split_files(files: Sequence[Path], options: ReadOptions, folder: Path, advan
             for batch in read_batches(file, options, name=name):
                 with blaming(file):
                     batch = harmonise(batch)
-                spills.append(_spill(batch, folder / f"input-{len(spills)}.arrow"))
+                if not spills and options.track is None and batch.track:
+                    one_mover = one_mover or numbers_the_rows(batch.track, batch.table[batch.track].to_pandas())
+                spills.append(
+                    _spill(replace(batch, track=None) if one_mover else batch, folder / f"input-{len(spills)}.arrow")
+                )
                 advance(len(batch.x))
         except DiffvecError as error:
             if not options.skip_unreadable:
@@ -108,7 +115,9 @@ def split_files(files: Sequence[Path], options: ReadOptions, folder: Path, advan
         Part(number, list(_pieces(spills, low, high)), schema, harmonise.crs)
         for number, (low, high) in enumerate(_ranges(sizes))
     ]
-    return Split(parts, harmonise.roles, int(sizes.sum()), skipped)
+    return Split(
+        parts, harmonise.roles["time"], None if one_mover else harmonise.roles.get("track"), int(sizes.sum()), skipped
+    )
 
 
 def _spill(batch: Batch, path: Path) -> Spill:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from diffvec.model.inputs import REPORTS, STRIDES
-from diffvec.recovery.fixes import Fixes
+from diffvec.recovery.fixes import JITTER, Fixes
 from diffvec.recovery.kernels import distance, dot, kernel, minus, subroutine
 
 SLOTS = len(STRIDES)
@@ -61,7 +61,9 @@ def surround(fixes: Fixes, gaps: Gaps) -> Surroundings:
     track = fixes.track[gaps.anchor]
     anchors = np.stack([gaps.anchor, gaps.far], 1)
     frames["key"], frames["seconds"], frames["open"] = fixes.keys[track], gaps.seconds, gaps.far < 0
-    _choose_context(frames, anchors, fixes.starts[track], fixes.starts[track + 1] - 1, fixes.thrown, chosen)
+    bounds = fixes.starts[track], fixes.starts[track + 1] - 1
+    _choose_context(frames, anchors, *bounds, fixes.thrown, chosen)
+    _drop_unreachable(anchors, fixes.seconds, fixes.xyz, fixes.speed_limit[track], chosen)
     _set_frames(frames, anchors, chosen, fixes.seconds, fixes.xyz)
     context, lag = np.zeros((n, 2, SLOTS, 2), np.float32), np.zeros((n, 2, SLOTS), np.float32)
     reported = np.full((n, 2, REPORTS, 2), np.nan, np.float32)
@@ -95,6 +97,23 @@ def _choose_context(
                 while thrown[anchor + outward * reach]:  # a track's ends never are
                     reach += 1
                 chosen[g, side, slot] = anchor + outward * reach
+
+
+@kernel
+def _drop_unreachable(anchors: Any, seconds: Any, xyz: Any, limit: Any, chosen: np.ndarray) -> None:
+    """End each side's context at a jump that the mover could not make: a run of bad fixes, or another mover."""
+    for g in range(len(anchors)):
+        for side in range(2):
+            previous = anchors[g, side]
+            for slot in range(SLOTS):
+                fix = chosen[g, side, slot]
+                if (
+                    previous < 0
+                    or fix < 0
+                    or distance(xyz[fix], xyz[previous]) > limit[g] * abs(seconds[fix] - seconds[previous]) + 3 * JITTER
+                ):
+                    fix = chosen[g, side, slot] = -1
+                previous = fix
 
 
 @kernel

@@ -73,7 +73,12 @@ def fit(
         state = Progress(0, error, error, 0, copy.deepcopy(network.state_dict()))
     pool = Pool(validation, plan.pool)
     step = optimiser.stepper(lambda: task.loss(network, pool.batch(plan.batch)))
-    bar = tqdm(total=plan.rounds, initial=state.round, unit="round", disable=None if progress is None else not progress)
+    bar = tqdm(
+        total=plan.rounds if plan.seconds == float("inf") else None,
+        initial=state.round,
+        unit="round",
+        disable=None if progress is None else not progress,
+    )
     draws = _prefetch(task.draw, state.round * plan.draws, plan)
     with bar, closing(draws), torch.random.fork_rng([device] if device.type == "cuda" else []):
         while state.round < plan.rounds and state.stale < plan.patience and time.monotonic() - started < plan.seconds:
