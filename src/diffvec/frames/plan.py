@@ -82,7 +82,8 @@ def plan_recovery(tracks: Tracks, options: Options) -> Plan:
     length = tracks.ticks[place + 1] - tracks.ticks[place]
     if isinstance(options.every, pd.Timedelta):
         size = np.maximum(np.ceil(length / tracks.in_ticks(options.every) - SLACK) - 1, 0)
-        step = np.full(len(gap), _checked_step(tracks, options.every, size))
+        check_row_count(size.sum(), "every")
+        step = np.full(len(gap), _whole_ticks(tracks, options.every))
     else:
         step = found.step[gap]
         size = np.where(length > found.threshold[gap], np.ceil(length / step - 0.5) - 1, 0)
@@ -95,7 +96,7 @@ def plan_resampling(tracks: Tracks, options: Options) -> Plan:
     """The clock ticks at whole multiples of `every` since 1970, from each track's first fix to its last."""
     if not isinstance(options.every, pd.Timedelta):
         raise DiffvecError("resample() needs a duration, such as resample('1min').")
-    every = _checked_step(tracks, options.every, np.zeros(0), whole=False)
+    every = _whole_ticks(tracks, options.every)
     ticks, same_track = tracks.ticks, np.diff(tracks.codes) == 0
     on_clock = np.flatnonzero((ticks % every == 0) & np.r_[True, ~same_track | (np.diff(ticks) > 0)][: len(ticks)])
     places, slots = locate(tracks, on_clock[tracks.masked[on_clock]])
@@ -106,7 +107,7 @@ def plan_resampling(tracks: Tracks, options: Options) -> Plan:
     found = judge(tracks, options, places, slots, run_slots // 3)
     gap = np.searchsorted(found.slots, run_slots)
     place, gap = place[found.verdict[gap] == FILLED], gap[found.verdict[gap] == FILLED]
-    _checked_step(tracks, options.every, sizes[place] * (every / tracks.in_ticks(options.every)))
+    check_row_count(sizes[place].sum(dtype=float), "every")
     runs = Runs(place, gap, (ticks[place] // every + 1) * every, np.full(len(place), every), sizes[place])
     places, masked_gap = fillable(tracks, found, places, slots)
     return Plan(found, places, masked_gap, runs, np.union1d(on_clock[~tracks.masked[on_clock]], places))
@@ -126,16 +127,15 @@ def check_row_count(count: float, option: str) -> None:
         )
 
 
-def _checked_step(tracks: Tracks, every: pd.Timedelta, sizes: np.ndarray, whole: bool = True) -> int:
-    check_row_count(sizes.sum(), "every")
+def _whole_ticks(tracks: Tracks, every: pd.Timedelta) -> int:
     step, rest = divmod(every, pd.Timedelta(1, tracks.times.unit))
-    if rest and whole:
+    if rest:
         name = tracks.time.name
         raise DiffvecError(
             f"every={every} is finer than column {name!r} can hold, as its unit is {tracks.times.unit!r}. "
             f"Convert it first: gdf[{name!r}] = gdf[{name!r}].dt.as_unit('ns')."
         )
-    return min(max(step, 1), NEVER)
+    return min(step, NEVER)
 
 
 def list_points(tracks: Tracks, plan: Plan) -> Points:

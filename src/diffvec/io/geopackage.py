@@ -23,7 +23,7 @@ from diffvec.frames.columns import Roles
 from diffvec.frames.stretches import stretches_of
 from diffvec.frames.tracks import TICKS_PER_SECOND
 from diffvec.io.qgis import add_styles
-from diffvec.io.tables import Layer, as_json, point_kind, to_table, unused_name
+from diffvec.io.tables import Layer, as_json, claim_name, point_kind, to_table
 
 LAYERS = ("points", "tracks")
 FORMAT_VERSION = 1
@@ -90,7 +90,7 @@ def write_geopackage(path: Path, points: Layer, lines: Layer, metadata: dict[str
 def _write_layer(draft: Path, name: str, layer: Layer, metadata: dict[str, str], rounded: set[str]) -> str:
     """Returns the name given to the geometry column."""
     taken = {column.lower() for column in layer.schema.names[:-1]}
-    options = {"FID": unused_name("fid", taken), "GEOMETRY_NAME": unused_name("geom", taken), "OVERWRITE": "YES"}
+    options = {"FID": claim_name("fid", taken), "GEOMETRY_NAME": claim_name("geom", taken), "OVERWRITE": "YES"}
     failures: list[BaseException] = []
 
     def storable(table: pa.Table) -> pa.Table:

@@ -36,12 +36,12 @@ def to_table(frame: gpd.GeoDataFrame) -> pa.Table:
     ]
     taken = {name for name in COLUMNS if name in frame.columns}
     names = [
-        str(name) if name in COLUMNS else unused_name("time" if name is None else str(name), taken)
+        str(name) if name in COLUMNS else claim_name("time" if name is None else str(name), taken)
         for name, _, _ in fields
     ]
     columns = [_to_arrow(field.values) for field in fields]
     wkb = pa.array(shapely.to_wkb(np.asarray(frame.geometry.array), flavor="iso"), pa.binary())
-    return pa.table([*columns, wkb], names=[*names, unused_name("geometry", taken)])
+    return pa.table([*columns, wkb], names=[*names, claim_name("geometry", taken)])
 
 
 def _differs(frame: gpd.GeoDataFrame, name: object, level: object) -> bool:
@@ -52,7 +52,7 @@ def point_kind(frame: gpd.GeoDataFrame) -> str:
     return "Point Z" if frame.geometry.has_z.any() else "Point"
 
 
-def unused_name(name: str, taken: set[str]) -> str:
+def claim_name(name: str, taken: set[str]) -> str:
     """`name`, or `name_2` and so on if SQLite would take it for one in `taken`, which it joins."""
     candidate, number = name or "column", 1
     while candidate.lower() in taken:

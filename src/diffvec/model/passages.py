@@ -39,7 +39,7 @@ class PassageMixer(nn.Module):
 
     def __init__(self, width: int, gap_width: int) -> None:
         super().__init__()
-        self.read = Linear(2 * MISFITS * 4 + TRAITS + 12 + 5, width)
+        self.read = Linear(2 * MISFITS * 4 + TRAITS + 2 + 12 + 3, width)  # the `features` in `_blend`
         self.from_gap = Linear(2 * gap_width, 2 * width)
         self.refine = Linear(width, width)
         self.first_score = Linear(width, 1)
@@ -79,7 +79,7 @@ class PassageMixer(nn.Module):
         probes = routes[:, :, :, PROBES].contiguous()
         even = probes[:, :, 1]
         astray = traits.new_zeros(*traits.shape[:2], 2)
-        if state is not None:
+        if state is not None:  # how far the chain has come from each route, against its noise
             faded = (1 - state.eta[:, None, None]) * routes
             astray = (state.offsets[:, None, None, 1::2] - faded).square().mean((-1, -2))
             astray = (astray / (state.kappa**2 * state.eta) + 1).log()
@@ -98,6 +98,7 @@ class PassageMixer(nn.Module):
         hidden = self.refine(hidden, silu=True) + hidden
         weights = (self.first_score(hidden) + barred).softmax(1)
 
+        # How much weight lies near each route, and how far it is from the weighted mean.
         flat = even.flatten(2).mT.contiguous()
         apart = (flat[..., None] - flat[:, :, None]).square().sum(1)
         support = torch.cat([(1 / (1 + apart / width**2)) @ weights for width in BANDWIDTHS], -1)

@@ -107,11 +107,8 @@ def _drop_unreachable(anchors: Any, seconds: Any, xyz: Any, limit: Any, chosen: 
             previous = anchors[g, side]
             for slot in range(SLOTS):
                 fix = chosen[g, side, slot]
-                if (
-                    previous < 0
-                    or fix < 0
-                    or distance(xyz[fix], xyz[previous]) > limit[g] * abs(seconds[fix] - seconds[previous]) + 3 * JITTER
-                ):
+                reach = limit[g] * abs(seconds[fix] - seconds[previous]) + 3 * JITTER
+                if previous < 0 or fix < 0 or distance(xyz[fix], xyz[previous]) > reach:
                     fix = chosen[g, side, slot] = -1
                 previous = fix
 
