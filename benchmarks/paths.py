@@ -20,8 +20,8 @@ def gap_lengths(frame, hidden):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--windows", type=int, default=250)
-    parser.add_argument("--samples", type=int, default=40)
+    parser.add_argument("--windows", type=int, default=150)
+    parser.add_argument("--samples", type=int, default=80)
     parser.add_argument("--model")
     args = parser.parse_args()
     rows = []

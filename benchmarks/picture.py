@@ -1,4 +1,4 @@
-"""Draws the README's picture: the hidden stretch whose gain over a straight line is the median one.
+"""Draws the README's picture: of the stretches where a line is over 250 m off, the one with the median gain.
 
 python -m benchmarks.picture
 """
@@ -23,7 +23,7 @@ hidden = under_way & (number % WINDOW).between(FIRST, FIRST + HIDDEN - 1)
 holes = fixes.set_geometry(fixes.geometry.mask(hidden))
 ours, line = (holes.diffvec.recover(every=None, method=method) for method in ("diffvec", "linear"))
 errors = [each.distance(fixes)[hidden].groupby(window).mean() for each in (ours, line)]
-ranked = (errors[0] / errors[1]).sort_values().index
+ranked = (errors[0] / errors[1])[errors[1] > 250].sort_values().index
 typical = ranked[len(ranked) // 2]
 
 rows = np.flatnonzero(window == typical)[FIRST - 6 : FIRST + HIDDEN + 6]
@@ -48,7 +48,7 @@ ax.plot(*km(ours, gap), ".-", color=RECOVERED, label=f"diffvec: {errors[0][typic
 ax.set(xlabel="km", ylabel="km")
 ax.set_aspect("equal", adjustable="datalim")
 ax.set_title(
-    f"{ours.gap_seconds[gap[1]] / 60:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches"
+    f"{ours.gap_seconds[gap[1]] / 60:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches that bend"
 )
 figure.legend(loc="outside lower center", ncols=3, frameon=False)
 figure.savefig(ROOT / "docs/typical-gap.png", dpi=110)

@@ -43,7 +43,7 @@ def show(work, ours, peer=None, theirs=None):
 
 
 def python(code):
-    return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True, capture_output=True), 5)
+    return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True, capture_output=True), 9)
 
 
 def zoneless(frame):
@@ -96,7 +96,12 @@ def peers(data):
     loop = million.geometry.isna().sum() / loop_rate(
         as_frame(table := windows(vessels[:200_000]), hide_runs(len(table)))
     )
-    show("Model, a million rows, a tenth missing", seconds(million.diffvec.recover), "MovingPandas loop", loop)
+    show(
+        "Model, a million rows, a tenth missing",
+        seconds(partial(million.diffvec.recover, every=None)),
+        "MovingPandas loop",
+        loop,
+    )
 
     for size in (64, 256):
         table = windows(read(data, "foot", "train"), size, 2000)

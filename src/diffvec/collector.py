@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Making a million points, or importing torch, would otherwise set it off hundreds of times."""
+    """Making a million points, or loading torch and numba, would otherwise set it off hundreds of times."""
     was_on = gc.isenabled()
     gc.disable()
     try:

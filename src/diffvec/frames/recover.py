@@ -34,6 +34,7 @@ class Placed(NamedTuple):
     model: str | None
 
 
+@collector_paused()
 def recover(frame: gpd.GeoDataFrame, options: Options) -> gpd.GeoDataFrame:
     tracks = parse_tracks(frame, options.roles)
     tracks.warn_of_unusable_rows("kept as they are")
@@ -108,10 +109,9 @@ def _estimate(tracks: Tracks, wanted: curves.Wanted, options: Options, draws: in
         xyz = (curves.linear if options.method == "linear" else curves.pchip)(tracks.fixes, wanted)
         yield Placed(xyz, np.full(len(xyz), np.nan), np.zeros(len(wanted.gaps), np.int8), None)
         return
-    with collector_paused():  # these bring torch
-        from diffvec.model.devices import find_device
-        from diffvec.model.weights import as_model
-        from diffvec.recovery.predict import Predictor, predict
+    from diffvec.model.devices import find_device  # these bring torch
+    from diffvec.model.weights import as_model
+    from diffvec.recovery.predict import Predictor, predict
 
     model, device = as_model(options.model), find_device(options.device)
     sources = find_sources(tracks, options.history) if len(wanted.gap) else []
