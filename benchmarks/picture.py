@@ -47,8 +47,7 @@ ax.plot(*km(line, gap), "--", color="grey", label=f"straight line: {errors[1][ty
 ax.plot(*km(ours, gap), ".-", color=RECOVERED, label=f"diffvec: {errors[0][typical]:.0f} m off")
 ax.set(xlabel="km", ylabel="km")
 ax.set_aspect("equal", adjustable="datalim")
-ax.set_title(
-    f"{ours.gap_seconds[gap[1]] / 60:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches that bend"
-)
+minutes = ours.gap_seconds[gap[1]] / 60
+ax.set_title(f"{minutes:.0f} minutes of AIS off Virginia: the median of {len(ranked)} hidden stretches that bend")
 figure.legend(loc="outside lower center", ncols=3, frameon=False)
 figure.savefig(ROOT / "docs/typical-gap.png", dpi=110)
