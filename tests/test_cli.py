@@ -94,8 +94,15 @@ def test_a_stopped_run_or_a_full_disk_leaves_the_earlier_output(sample_path, tmp
     assert run("recover", FORMATS[0], "-o", out, "--method", "linear") == 0
     before = out.read_bytes()
     command = [sys.executable, "-m", "diffvec", "recover", sample_path, "-o", out, "--overwrite", "--method", "linear"]
-    limit = (lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))) if full else None
-    with subprocess.Popen([*command, "--every", "20s"], stderr=subprocess.PIPE, text=True, preexec_fn=limit) as process:
+
+    def prepare():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+        if full:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
+
+    with subprocess.Popen(
+        [*command, "--every", "20s"], stderr=subprocess.PIPE, text=True, preexec_fn=prepare
+    ) as process:
         while not full and process.poll() is None and not list(tmp_path.glob(".diffvec-*/draft*")):
             time.sleep(0.005)
         if not full:
