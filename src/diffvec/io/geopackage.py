@@ -117,6 +117,7 @@ def _write_layer(draft: Path, name: str, layer: Layer, metadata: dict[str, str],
         crs=layer.crs.to_wkt(),
         layer_metadata=metadata,
         layer_options=options,
+        dataset_options={"VERSION": "1.3"},  # older QGIS warns about 1.4
     )
     if failures:
         raise failures[0]
