@@ -37,14 +37,14 @@ class Barriers:
         share: np.ndarray,
         xyz: np.ndarray,
         *,
-        longest: np.ndarray | None = None,
+        longest: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The points, moved where need be, and each gap's UNTOUCHED, DETOUR, BLOCKED or TOO_FEW_POINTS.
 
         Positions are Earth-centred metres. `start`, `end` and `closed` have a row for each gap; one that is not
         closed ends at its last point. `gap`, `share` (of the gap's duration) and `xyz` have a row for each point,
         in order. The points of an untouched or blocked gap are not moved. `longest` is how many metres the mover
-        could have covered in each gap; without it, ways are limited by the estimated path's length alone.
+        could have covered in each gap.
         """
         steered, outcome = xyz.copy(), np.full(len(start), UNTOUCHED, np.int8)
         if not len(gap) or not len(self._polygons):
@@ -53,8 +53,7 @@ class Barriers:
         paths = Paths.join(start, end, closed, first, xyz)
         for i in suspects(self._polygons, paths):
             rows = slice(first[i], first[i + 1])
-            limit = np.inf if longest is None else float(longest[i])
-            outcome[i], moved = self._steer_one(paths.of(i), share[rows], bool(closed[i]), limit)
+            outcome[i], moved = self._steer_one(paths.of(i), share[rows], bool(closed[i]), float(longest[i]))
             if moved is not None:
                 steered[rows] = moved
         return steered, outcome

@@ -31,10 +31,10 @@ def recover(args: Namespace) -> None:
 
     files = _inputs(args)
     options = Options.of(_options(args))
-    if options.method == "diffvec":  # fail now, not after an hour of reading
+    if options.method == "diffvec" and args.model:  # fail now, not after an hour of reading
         from diffvec.model.weights import as_model
 
-        options = replace(options, model=as_model(args.model) if args.model else None)
+        options = replace(options, model=as_model(args.model))
     tally = recover_files(files, args.output, ReadOptions(**_reading(args)), options, args.overwrite, args.scheduler)
     print(_summary(tally, len(files), "Filled"), f"Wrote {args.output}.", sep="\n")
 

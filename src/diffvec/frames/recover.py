@@ -74,9 +74,10 @@ def fill(tracks: Tracks, plan: Plan, options: Options, draws: int = 1) -> Iterat
     gap, methods = points.wanted.gap, [options.method + a + b for b in BARRIER_LABELS for a in HISTORY_LABELS]
     ids, seconds = gap_ids(tracks, plan.found.slots[points.found])[gap], abs(points.wanted.gaps.seconds)[gap]
     columns = {"time": str(tracks.time.name), "track": str(tracks.track.name) if tracks.track else ""}
+    heights = assembler.heights()
     for placed in place(tracks, points.wanted, options, draws):
         labels = Labels(methods, placed.method[gap], placed.model, ids, seconds, placed.radius)
-        result = assembler.build(tracks.coordinates.locate(placed.xyz, assembler.heights()), labels)
+        result = assembler.build(tracks.coordinates.locate(placed.xyz, heights), labels)
         result.attrs = tracks.frame.attrs | {SETTINGS: options.settings() | columns}
         yield result
 
@@ -84,13 +85,14 @@ def fill(tracks: Tracks, plan: Plan, options: Options, draws: int = 1) -> Iterat
 def place(tracks: Tracks, wanted: curves.Wanted, options: Options, draws: int = 1) -> Iterator[Placed]:
     """Each draw's positions for the wanted points."""
     options = with_barriers(options, tracks.coordinates.crs)
-    for placed in _estimate(tracks, wanted, options, draws):
-        if options.avoid is None or not len(wanted.gap):
-            yield placed
-            continue
-        start, end = curves.ends(tracks.fixes, wanted.gaps)
-        longest = tracks.fixes.speed_limit[tracks.fixes.track[wanted.gaps.anchor]] * abs(wanted.gaps.seconds)
-        closed = wanted.gaps.far >= 0
+    estimates = _estimate(tracks, wanted, options, draws)
+    if options.avoid is None or not len(wanted.gap):
+        yield from estimates
+        return
+    start, end = curves.ends(tracks.fixes, wanted.gaps)
+    longest = tracks.fixes.speed_limit[tracks.fixes.track[wanted.gaps.anchor]] * abs(wanted.gaps.seconds)
+    closed = wanted.gaps.far >= 0
+    for placed in estimates:
         xyz, outcome = options.avoid.steer(start, end, closed, wanted.gap, wanted.share, placed.xyz, longest=longest)
         radius = np.hypot(placed.radius, lengths(xyz - placed.xyz))
         yield Placed(xyz, radius, placed.method + len(HISTORY_LABELS) * outcome, placed.model)

@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from tqdm import tqdm
 
 from diffvec.atomic import scratch_beside
 from diffvec.errors import DiffvecError
@@ -29,6 +28,7 @@ from diffvec.io.geoparquet import write_geoparquet
 from diffvec.io.read import ReadOptions, conform, unify_schemas
 from diffvec.io.split import COMPRESSED, Part, Split, split_files
 from diffvec.io.tables import Layer, point_kind, to_table
+from diffvec.progress import progress_bar
 from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.thinning import thin_history
 
@@ -104,12 +104,8 @@ def _check_output(output: Path, overwrite: bool) -> None:
         raise DiffvecError(f"{output} exists. Replace it with --overwrite.")
 
 
-def _bar(label: str, progress: bool | None, **options: Any) -> tqdm:
-    return tqdm(desc=label, disable=None if progress is None else not progress, leave=False, **options)
-
-
 def _split(files: Sequence[Path], reading: ReadOptions, options: Options, folder: Path) -> tuple[Split, Options]:
-    with _bar("Reading", options.progress, unit=" rows", unit_scale=True) as bar:
+    with progress_bar(options.progress, desc="Reading", leave=False, unit=" rows", unit_scale=True) as bar:
         split = split_files(files, reading, options.roles.track is False, folder, bar.update)
     roles = replace(options.roles, time=split.time, track=split.track or options.roles.track)
     return split, replace(options, roles=roles)
@@ -120,7 +116,7 @@ def _runner(scheduler: str | None, progress: bool | None) -> Iterator[Callable[.
     """A function that does `work(part, shared)` for every part, here or on a Dask cluster."""
     if scheduler is None:
         yield lambda label, work, items, shared: [
-            work(part, shared) for part in _bar(label, progress, iterable=items, unit="part")
+            work(part, shared) for part in progress_bar(progress, desc=label, leave=False, iterable=items, unit="part")
         ]
         return
     try:
@@ -131,7 +127,9 @@ def _runner(scheduler: str | None, progress: bool | None) -> Iterator[Callable[.
     def run(label: str, work: Callable[..., Any], items: list[Part], shared: Any) -> list[Any]:
         sent = client.submit(tuple, shared, pure=False)  # a task, so that it outlives any one worker
         futures = [client.submit(work, part, sent, pure=False) for part in items]
-        return [future.result() for future in _bar(label, progress, iterable=futures, unit="part")]
+        return [
+            future.result() for future in progress_bar(progress, desc=label, leave=False, iterable=futures, unit="part")
+        ]
 
     with distributed.Client(scheduler) as client:
         yield run

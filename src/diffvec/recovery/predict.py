@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from diffvec.model.devices import one_thread_each
 from diffvec.model.inputs import POINTS, State, Windows
@@ -16,6 +15,7 @@ from diffvec.model.modes import refine
 from diffvec.model.network import SCHEDULE, Estimate, Network
 from diffvec.model.restraj import reverse_chain
 from diffvec.model.weights import Model
+from diffvec.progress import progress_bar
 from diffvec.recovery.curves import Wanted, keep_at_rest, place_on_knots
 from diffvec.recovery.earth import lengths
 from diffvec.recovery.fixes import Fixes
@@ -50,8 +50,9 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
     network, on_cpu = predictor.model.on(predictor.device), predictor.device.type == "cpu"
     batches = slices(len(wanted.gaps), CPU_BATCH if on_cpu else GPU_BATCH)
     fixes.thrown, fixes.velocity  # noqa: B018 - worked out once, not by every thread
-    hide = None if predictor.progress is None else not predictor.progress
-    bar = tqdm(total=len(wanted.gaps), unit="gap", disable=hide, delay=0 if predictor.progress else 2, leave=False)
+    bar = progress_bar(
+        predictor.progress, total=len(wanted.gaps), unit="gap", delay=0 if predictor.progress else 2, leave=False
+    )
 
     def run(batch: slice) -> None:
         frames, windows = build_windows(fixes, wanted.gaps.take(batch), predictor.sources)

@@ -17,6 +17,7 @@ from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.history.index import build_index
 from diffvec.recovery.inputs import Source, build_windows
 from diffvec.recovery.windows import blurred_prior
+from diffvec.training.loop import Columns
 from diffvec.training.masks import STYLES, Holes, Style, alternate, cut_into_trips, find_holes
 from diffvec.training.worlds import log_uniform, usual_step
 
@@ -24,7 +25,6 @@ TARGETS = 12  # hidden fixes drawn from each gap
 MASKED_FIXES = 150_000  # at most about this many of a world's fixes are in the tracks that get gaps
 MOST_ROUNDS = 12
 ROUNDS_AT_LEAST = 4
-Columns = list[np.ndarray]
 
 
 class Answers(NamedTuple):

@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from diffvec.model.devices import one_thread_each
+from diffvec.progress import progress_bar
 from diffvec.training.checkpoint import Progress, read_checkpoint, write_checkpoint
 from diffvec.training.optimiser import Optimiser
 
@@ -73,11 +73,11 @@ def fit(
         state = Progress(0, error, error, 0, copy.deepcopy(network.state_dict()))
     pool = Pool(validation, plan.pool)
     step = optimiser.stepper(lambda: task.loss(network, pool.batch(plan.batch)))
-    bar = tqdm(
+    bar = progress_bar(
+        progress,
         total=plan.rounds if plan.seconds == float("inf") else None,
         initial=state.round,
         unit="round",
-        disable=None if progress is None else not progress,
     )
     draws = _prefetch(task.draw, state.round * plan.draws, plan)
     with bar, closing(draws), torch.random.fork_rng([device] if device.type == "cuda" else []):
