@@ -36,6 +36,12 @@ def test_points_lines_and_metadata(few_ships, path):
     assert len(diffvec.read_tracks(path).diffvec.recover()) == len(result)
 
 
+@pytest.mark.parametrize(("history", "recorded"), [(None, "False"), (False, "False"), (True, "True"), ("own", "own")])
+def test_the_metadata_says_which_history_was_used(path, history, recorded):
+    steady([0, 60, 180]).diffvec.recover(every="1min", history=history).diffvec.to_geopackage(path)
+    assert pyogrio.read_info(path, layer="points")["layer_metadata"]["history"] == recorded
+
+
 def test_awkward_columns_stay_readable(path):
     columns = {"fid": pd.array([7, None, 8], "Int64"), "geom": list("abc"), "SOG": [1.0, 2, 3], "sog": [4.0, 5, 6]}
     columns |= {"wait": pd.to_timedelta([1, 2.5, None], "s"), "Recovered": list("xyz"), "mixed": [1, "a", None]}

@@ -52,7 +52,7 @@ class WholeInput(NamedTuple):
 
 def shares_history(options: Options) -> bool:
     """Whether one part's tracks can shape another's points."""
-    alone = options.history is False or options.history is None or isinstance(options.history, str)
+    alone = options.history is False or isinstance(options.history, str)
     return options.method == "diffvec" and not alone
 
 
@@ -63,7 +63,7 @@ def gather(contributions: Iterable[Fixes], archive: History | None) -> WholeInpu
 
 def as_archive(history: Any, roles: Roles) -> History | None:
     """The archive that `history=` adds to the frame's own passages, if it adds one."""
-    if history is None or isinstance(history, bool | str):
+    if isinstance(history, bool | str):
         return None
     if isinstance(history, History):
         return history
@@ -73,7 +73,7 @@ def as_archive(history: Any, roles: Roles) -> History | None:
 
 
 def find_sources(tracks: Tracks, history: Any) -> list[Source]:
-    if history is False or history is None:
+    if history is False:
         return []
     if isinstance(history, str):
         return [Source(build_index(tracks.fixes), own_only=True)]

@@ -49,6 +49,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise DiffvecError(f"method={self.method!r} is not known. Use one of {list(METHODS)}.")
+        if self.history is None:
+            object.__setattr__(self, "history", False)
         if isinstance(self.history, str) and self.history != "own":
             raise DiffvecError(f"history={self.history!r} is not known. Use True, False, 'own', or more tracks.")
         check_count(self.steps, "steps", 1, MOST_STEPS)
