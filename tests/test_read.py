@@ -12,7 +12,8 @@ import shapely
 from geopandas.testing import assert_geodataframe_equal
 
 from diffvec.errors import DiffvecError, DiffvecWarning
-from diffvec.io.read import ReadOptions, find_files, read_batches, read_tracks
+from diffvec.io.read import ReadOptions, find_files, read_tracks
+from diffvec.io.read.stream import read_batches
 from diffvec.names import matching
 
 DATA = Path(__file__).parent / "data"

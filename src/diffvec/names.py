@@ -1,6 +1,6 @@
 """The column names by which a table's time, track, position and motion are recognised."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 Label = TypeVar("Label")
@@ -33,6 +33,15 @@ ROLES: dict[str, tuple[str, ...]] = {
 def normalise(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def unused_name(name: str, taken: Collection[str], fold: Callable[[str], str] = str) -> str:
+    """`name`, or `name_2` and so on if `fold` of it is taken."""
+    free, number = name, 1
+    while fold(free) in taken:
+        number += 1
+        free = f"{name}_{number}"
+    return free
 
 
 def matching(columns: Iterable[Label], role: str) -> list[Label]:

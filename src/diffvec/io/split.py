@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,22 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyproj
 
-from diffvec.errors import DiffvecError
 from diffvec.frames.columns import Roles, numbers_the_rows, track_keys
 from diffvec.frames.coordinates import as_coordinates
 from diffvec.frames.provenance import COLUMNS
 from diffvec.frames.tracks import Tracks, parse_tracks
-from diffvec.io.read import (
-    Batch,
-    Harmoniser,
-    ReadOptions,
-    blaming,
-    conform,
-    read_batches,
-    short_names,
-    to_frame,
-    unify_schemas,
-)
+from diffvec.io.read import Batch, ReadOptions, conform, read_files, to_frame, unify_schemas
 from diffvec.io.read.frame import to_pandas
 
 BUCKETS = 512
@@ -85,39 +75,24 @@ class Split:
 def split_files(
     files: Sequence[Path], options: ReadOptions, one_mover: bool, folder: Path, advance: Callable[[int], object]
 ) -> Split:
-    harmonise, skipped = Harmoniser(), []
-    spills: list[Spill] = []
-    for file, name in zip(files, short_names(list(files)), strict=True):
-        before = len(spills)
-        try:
-            for batch in read_batches(file, options, name=name):
-                with blaming(file):
-                    batch = harmonise(batch)
-                if not spills and options.track is None and batch.track:
-                    one_mover = one_mover or numbers_the_rows(batch.track, batch.table[batch.track].to_pandas())
-                spills.append(
-                    _spill(replace(batch, track=None) if one_mover else batch, folder / f"input-{len(spills)}.arrow")
-                )
-                advance(len(batch.x))
-        except DiffvecError as error:
-            if not options.skip_unreadable:
-                raise
-            skipped.append(str(error))
-            del spills[before:]
-            harmonise = harmonise if spills else Harmoniser()
-    if not spills or harmonise.crs is None:
-        raise DiffvecError("\n".join([f"None of the {len(files):,} file(s) could be read.", *skipped]))
+    paths, ignore_ids = (folder / f"input-{number}.arrow" for number in count()), one_mover
+
+    def keep(batch: Batch, first: bool) -> Spill:
+        nonlocal ignore_ids
+        if first and not one_mover and options.track is None:
+            ignore_ids = batch.track is not None and numbers_the_rows(batch.track, batch.table[batch.track].to_pandas())
+        advance(len(batch.x))
+        return _spill(replace(batch, track=None) if ignore_ids else batch, next(paths))
+
+    spills, roles, crs, skipped = read_files(files, options, keep)
     sizes = np.zeros(BUCKETS, int)
     for spill in spills:
         sizes[spill.buckets] += spill.sizes
     schema = unify_schemas(spill.schema for spill in spills)
     parts = [
-        Part(number, list(_pieces(spills, low, high)), schema, harmonise.crs)
-        for number, (low, high) in enumerate(_ranges(sizes))
+        Part(number, list(_pieces(spills, low, high)), schema, crs) for number, (low, high) in enumerate(_ranges(sizes))
     ]
-    return Split(
-        parts, harmonise.roles["time"], None if one_mover else harmonise.roles.get("track"), int(sizes.sum()), skipped
-    )
+    return Split(parts, roles["time"], None if ignore_ids else roles.get("track"), int(sizes.sum()), skipped)
 
 
 def _spill(batch: Batch, path: Path) -> Spill:

@@ -16,6 +16,7 @@ from geopandas.array import GeometryDtype
 
 from diffvec.frames.columns import fields_of
 from diffvec.frames.provenance import COLUMNS
+from diffvec.names import unused_name
 
 
 class Layer(NamedTuple):
@@ -54,10 +55,7 @@ def point_kind(frame: gpd.GeoDataFrame) -> str:
 
 def claim_name(name: str, taken: set[str]) -> str:
     """`name`, or `name_2` and so on if SQLite would take it for one in `taken`, which it joins."""
-    candidate, number = name or "column", 1
-    while candidate.lower() in taken:
-        number += 1
-        candidate = f"{name}_{number}"
+    candidate = unused_name(name or "column", taken, str.lower)
     taken.add(candidate.lower())
     return candidate
 

@@ -1,4 +1,4 @@
-"""Reading track files: whole with `read_tracks`, or a batch at a time with `read_batches`."""
+"""Reading track files: whole with `read_tracks`, or a batch at a time with `read_files`."""
 
 import warnings
 from typing import Any
@@ -7,26 +7,14 @@ import geopandas as gpd
 import numpy as np
 import pyarrow as pa
 
-from diffvec.errors import DiffvecError, DiffvecWarning
-from diffvec.io.read.combine import Harmoniser, conform, unify_schemas
+from diffvec.errors import DiffvecWarning
+from diffvec.io.read.combine import conform, unify_schemas
+from diffvec.io.read.files import read_files
 from diffvec.io.read.frame import to_frame
 from diffvec.io.read.records import Batch, ReadOptions
-from diffvec.io.read.sources import Source, find_files, short_names
-from diffvec.io.read.stream import blaming, read_batches
+from diffvec.io.read.sources import Source, find_files
 
-__all__ = [
-    "Batch",
-    "Harmoniser",
-    "ReadOptions",
-    "blaming",
-    "conform",
-    "find_files",
-    "read_batches",
-    "read_tracks",
-    "short_names",
-    "to_frame",
-    "unify_schemas",
-]
+__all__ = ["Batch", "ReadOptions", "conform", "find_files", "read_files", "read_tracks", "to_frame", "unify_schemas"]
 
 
 def read_tracks(
@@ -82,21 +70,10 @@ def read_tracks(
         layer=layer,
         skip_unreadable=skip_unreadable,
     )
-    files = find_files(source)
-    harmonise = Harmoniser()
-    batches: list[Batch] = []
-    for file, name in zip(files, short_names(files), strict=True):
-        try:
-            whole = list(read_batches(file, options, name=name))
-            with blaming(file):
-                batches += [harmonise(batch) for batch in whole]
-        except DiffvecError as error:
-            if not options.skip_unreadable:
-                raise
-            warnings.warn(f"Skipped {error}", DiffvecWarning, stacklevel=2)
-    if not batches:
-        raise DiffvecError(f"None of the {len(files):,} file(s) could be read. The warnings say why.")
-    return _joined(batches)
+    reading = read_files(find_files(source), options, lambda batch, _: batch)
+    for reason in reading.skipped:
+        warnings.warn(f"Skipped {reason}", DiffvecWarning, stacklevel=2)
+    return _joined(reading.kept)
 
 
 def _joined(batches: list[Batch]) -> gpd.GeoDataFrame:

@@ -1,6 +1,6 @@
 """Choosing the column that plays each role in a file."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -43,12 +43,3 @@ def find_roles(raw: RawTable, options: ReadOptions) -> dict[str, str]:
 def names_degrees(column: str) -> bool:
     """Whether a coordinate column's name says that it holds longitude or latitude."""
     return any(word in normalise(column) for word in ("lon", "lng", "lat"))
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """`name`, with a number added if it is taken."""
-    free, number = name, 1
-    while free in taken:
-        number += 1
-        free = f"{name}_{number}"
-    return free

@@ -9,9 +9,8 @@ import pyarrow as pa
 from pyproj import CRS, Transformer
 
 from diffvec.errors import DiffvecError
-from diffvec.io.read.columns import unused_name
 from diffvec.io.read.records import NO_VALUES, Batch
-from diffvec.names import normalise
+from diffvec.names import normalise, unused_name
 
 TIME_UNITS = ("s", "ms", "us", "ns")
 
@@ -31,6 +30,12 @@ class Harmoniser:
         self.crs: CRS | None = None
         self._spellings: dict[str, str] = {}
         self._zoned: bool | None = None
+
+    def __copy__(self) -> "Harmoniser":
+        twin = Harmoniser()
+        twin.roles, twin._spellings = self.roles.copy(), self._spellings.copy()
+        twin.crs, twin._zoned = self.crs, self._zoned
+        return twin
 
     def __call__(self, batch: Batch) -> Batch:
         self._check_zone(batch)

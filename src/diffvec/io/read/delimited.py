@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from diffvec.errors import DiffvecError
-from diffvec.io.read.columns import candidates, unused_name
+from diffvec.io.read.columns import candidates
 from diffvec.io.read.records import RawTable, ReadOptions
 from diffvec.io.read.sources import Member
-from diffvec.names import matching
+from diffvec.names import matching, unused_name
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 100

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from diffvec.frames.coordinates import make_points
 from diffvec.frames.provenance import TEXT
-from diffvec.io.read.columns import unused_name
 from diffvec.io.read.records import Floats
+from diffvec.names import unused_name
 
 
 def to_frame(table: pa.Table, x: Floats, y: Floats, z: Floats | None, crs: Any) -> gpd.GeoDataFrame:
