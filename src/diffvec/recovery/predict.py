@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -61,8 +62,7 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
         points = slice(*np.searchsorted(wanted.gap, [batch.start, batch.stop]))
         gap, share = wanted.gap[points] - batch.start, wanted.share[points]
         with torch.inference_mode():
-            tensors = Windows(*(torch.as_tensor(column, device=predictor.device) for column in windows))
-            for draw, knots in enumerate(_paths(predictor, network, tensors, frames)):
+            for draw, knots in enumerate(_paths(predictor, network, windows, frames)):
                 place_on_knots(frames, knots, gap, share, result.xyz[draw, points], result.radius[draw, points])
         bar.update(len(frames))
 
@@ -71,13 +71,14 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
     return result
 
 
-def _paths(predictor: Predictor, network: Network, windows: Windows, frames: np.ndarray) -> Iterator[np.ndarray]:
+def _paths(predictor: Predictor, network: Network, arrays: Windows, frames: np.ndarray) -> Iterator[np.ndarray]:
     """For each draw, (gaps, knots, 3): the offsets and the log radius."""
+    windows = Windows(*(torch.as_tensor(column, device=predictor.device) for column in arrays))
     first = network(windows)
     knots = torch.cat([first.offsets, first.log_radius[..., None]], -1)
     if predictor.steps == 1:
         best = knots.cpu().numpy()
-        keep_at_rest(frames, *(column.cpu().numpy() for column in (windows.context, windows.lag)), best)
+        keep_at_rest(frames, arrays.context, arrays.lag, best)
         yield best
         return
     best = refine(knots)[:, 1:].cpu().numpy()
@@ -86,7 +87,15 @@ def _paths(predictor: Predictor, network: Network, windows: Windows, frames: np.
     for draw in range(predictor.draws):
         offsets = _draw(network, windows, first, predictor.steps, scramble(scramble(seeds) + np.uint64(draw)))
         radius = np.hypot(np.exp(best[..., 2]), DRAW_PENALTY * lengths(offsets - best[..., :2]))
-        yield np.concatenate([offsets, np.log(radius)[..., None]], -1)
+        yield _rounding() @ np.concatenate([offsets, np.log(radius)[..., None]], -1)
+
+
+@cache
+def _rounding() -> np.ndarray:
+    """Lays a spline through a drawn path's points. Straight legs would cut its corners, and so shorten it."""
+    from scipy.interpolate import CubicSpline  # slow to import, and only sampling needs it
+
+    return CubicSpline(np.arange(POINTS + 1), np.eye(POINTS + 1))(np.arange(4 * POINTS + 1) / 4).astype(np.float32)
 
 
 def _draw(network: Network, windows: Windows, first: Estimate, steps: int, seeds: np.ndarray) -> np.ndarray:
