@@ -72,7 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--by", choices=["gap_length"], help="split the result")
     finetune.add_argument("--budget", default="2min", help="how long to train (default: 2min)")
     train.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds <set>/train.parquet")
-    train.add_argument("--rounds", type=int, default=64, help="length of the run (default: 64)")
+    train.add_argument("--rounds", type=int, default=112, help="length of the run (default: 112)")
     train.add_argument("--budget", help="end sooner, within this time; the run then depends on the machine's speed")
     return parser
 

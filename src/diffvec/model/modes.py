@@ -54,7 +54,7 @@ class Posterior(NamedTuple):
     spread: Tensor  # (n, POINTS, 2) of each wave
 
     def draw(self, noise: Tensor, more_noise: Tensor) -> Tensor:
-        scale = more_noise[:, :FREEDOM].square().mean(1, keepdim=True).clamp(min=0.1).rsqrt()
+        scale = more_noise[..., :FREEDOM, :].square().mean(-2, keepdim=True).clamp(min=0.1).rsqrt()
         return self.mean + self.modes.join(self.spread * scale * noise)
 
     def surprisal(self, truth: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from diffvec.training.masks import STYLES, Holes, Style, alternate, cut_into_tri
 from diffvec.training.worlds import log_uniform, usual_step
 
 TARGETS = 12  # hidden fixes drawn from each gap
-MASKED_FIXES = 150_000  # at most about this many of a world's fixes are in the tracks that get gaps
+MASKED_FIXES = 60_000  # at most about this many of a world's fixes are in the tracks that get gaps
 MOST_ROUNDS = 12
 ROUNDS_AT_LEAST = 4
 
@@ -110,14 +110,8 @@ def _answers(whole: Fixes, holes: Holes, frames: np.ndarray, rng: np.random.Gene
     spread = (np.arange(TARGETS) + rng.random((n, TARGETS))) / TARGETS
     targets = holes.first[:, None] + (spread * count[:, None]).astype(int)
     shares = (whole.seconds[targets] - frames["time"][:, None]) / frames["seconds"][:, None]
-    clock = np.r_[
-        0, np.cumsum(np.diff(whole.seconds).clip(min=0) * (np.diff(whole.track) == 0) + (np.diff(whole.track) != 0))
-    ]
     along = np.broadcast_to(np.arange(1, POINTS + 1) / POINTS, (n, POINTS))
-    times = (clock[holes.first] - whole.seconds[holes.first] + frames["time"])[:, None] + along * frames["seconds"][
-        :, None
-    ]
-    path = np.stack([np.interp(times, clock, axis) for axis in whole.xyz.T], -1)
+    path = _on_curve(whole, holes.first, frames["time"][:, None] + along * frames["seconds"][:, None])
     axes = np.stack([frames["x"], frames["y"]], -1) / frames["scale"][:, None, None]
 
     def offsets(xyz: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -125,6 +119,23 @@ def _answers(whole: Fixes, holes: Holes, frames: np.ndarray, rng: np.random.Gene
 
     answers = Answers(shares, offsets(whole.xyz[targets], shares), offsets(path, along), count, frames["scale"])
     return Answers(*(column.astype(np.float32) for column in answers))
+
+
+def _on_curve(whole: Fixes, near: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Where the track of each fix in `near` was, on a Catmull-Rom curve. Legs would cut corners and lose length."""
+    clock = np.r_[0, np.cumsum(np.where(np.diff(whole.track) == 0, np.diff(whole.seconds), 1))]
+    times = times + (clock - whole.seconds)[near, None]
+    first, end = (whole.starts[whole.track[near, None] + side] for side in range(2))
+    left = (np.searchsorted(clock, times) - 1).clip(first, end - 2)
+    before, after = np.maximum(left - 1, first), np.minimum(left + 2, end - 1)
+    seconds, leg = clock[left + 1] - clock[left], whole.xyz[left + 1] - whole.xyz[left]
+
+    def bend(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        slope = (whole.xyz[high] - whole.xyz[low]) * (seconds / (clock[high] - clock[low]))[..., None]
+        return slope * np.minimum(2 * lengths(leg) / (lengths(slope) + 1e-9), 1)[..., None] - leg  # no overshoot
+
+    s = ((times - clock[left]) / seconds)[..., None]
+    return whole.xyz[left] + s * leg + s * (1 - s) * ((1 - s) * bend(before, left + 1) - s * bend(left, after))
 
 
 def _weigh(columns: Columns, kinds: np.ndarray) -> Columns:

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from diffvec.model.inputs import State, Windows
+from diffvec.model.inputs import POINTS, State, Windows
+from diffvec.model.modes import Posterior
+from diffvec.model.mvformer import motion_vectors
 from diffvec.model.network import SCHEDULE, Estimate, Network, at_shares
 from diffvec.model.restraj import forward_process
 from diffvec.training.examples import Answers, unpack
 
 COVERAGE = 0.9
 CHAIN_SHARE = 6  # one example in this many also trains a noisy step
+LENGTH_DRAWS = 6
 WORST = 12.0  # errors beyond this many usual ones count only by their logarithm
 
 
@@ -64,7 +68,20 @@ class Objective:
         eta = self.eta[level][:, None, None]
         noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
         state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
-        return 0.2 * network.denoise(Windows(*(column[some] for column in windows)), state).surprisal(truth).mean()
+        posterior = network.denoise(Windows(*(column[some] for column in windows)), state)
+        return (0.2 * posterior.surprisal(truth) + 0.02 * _length_score(posterior, truth, windows.gap[some, :1])).mean()
+
+
+def _length_score(posterior: Posterior, truth: Tensor, chord: Tensor) -> Tensor:
+    """The scaled CRPS (Bolin and Wallin, 2023) of the drawn paths' lengths.
+
+    Waves that only match the truth's spread swing to and fro where a mover stops, and make the path too long.
+    """
+    step = functional.pad(chord / POINTS, (0, 1))[:, None]
+    drawn = posterior.draw(*torch.randn(2, LENGTH_DRAWS, *truth.shape, device=truth.device))
+    lengths, true = (_distance(motion_vectors(offsets), -step).sum(-1) for offsets in (drawn, truth))
+    apart = (lengths[:, None] - lengths).abs().sum((0, 1)) / (LENGTH_DRAWS * (LENGTH_DRAWS - 1)) + 1e-5
+    return _tame((lengths - true).abs().mean(0) / apart) + apart.log() / 2
 
 
 def _mirror(windows: Windows, answers: Answers) -> tuple[Windows, Answers]:

@@ -16,20 +16,21 @@ from diffvec.model.network import Config, Network
 from diffvec.model.weights import Model
 from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.kernels import core_count, in_parallel
-from diffvec.training.examples import concatenate, draw_examples
+from diffvec.training.examples import concatenate, draw_examples, unpack
 from diffvec.training.loop import Columns, Plan, Task, fit
 from diffvec.training.losses import Objective, validation_error
-from diffvec.training.worlds import vary
+from diffvec.training.worlds import rewind, vary
 
 FEWEST_VALIDATION_GAPS = 50
+REWOUND = 0.3  # share of worlds played backwards, so that a small set is harder to learn by heart
 
 
 def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
     if device.type == "cuda":
         return Plan(
-            rounds, steps=300, batch=4096, draws=15, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
+            rounds, steps=300, batch=4096, draws=30, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
         )
-    return Plan(rounds, steps=300, batch=512, pool=500_000, rate=2.5e-3, seed=seed)
+    return Plan(rounds, steps=300, batch=1024, draws=20, pool=600_000, rate=2.5e-3, seed=seed)
 
 
 def train(
@@ -40,9 +41,16 @@ def train(
 
     def draw(number: int, validating: bool = False) -> list[Columns]:
         rng, which = np.random.default_rng([plan.seed, validating, number]), number % len(sets)
-        return draw_examples(vary(sets[which], rng), aside[which] == validating, 400 if validating else 3000, rng)
+        world, eligible = vary(sets[which], rng), aside[which] == validating
+        if validating or rng.random() > REWOUND:
+            return draw_examples(world, eligible, 400 if validating else 1500, rng)
+        parts = draw_examples(rewind(world), eligible[::-1], 1500, rng)
+        for part in parts:
+            backwards = unpack(part)[0].gap[:, 4]
+            backwards[:] = 1 - backwards
+        return parts
 
-    drawn = in_parallel(lambda number: draw(number, True), range(len(sets) * (6 if device.type == "cuda" else 2)))
+    drawn = in_parallel(lambda number: draw(number, True), range(6 * len(sets)))
     task = Task(draw, Objective(device), validation_error, concatenate([part for parts in drawn for part in parts]))
     with torch.random.fork_rng([]):
         torch.manual_seed(plan.seed)

@@ -54,7 +54,7 @@ def vary(fixes: Fixes, rng: np.random.Generator) -> Fixes:
     """The same journeys as another logger, or another kind of mover, might have recorded them."""
     native = usual_step(fixes)
     usual = max(native, USUAL_STEP)
-    step = rng.choice([usual, native, usual * log_uniform(rng, 0.4, 12)], p=[0.62, 0.08, 0.3])
+    step = rng.choice([usual, native, usual * log_uniform(rng, 0.4, 12)], p=[0.66, 0.07, 0.27])
     if step > native:
         if fixes.reported is None and step >= 3 * native and rng.random() < 0.1:
             velocity = np.gradient(fixes.xyz, axis=0) / np.gradient(fixes.seconds).clip(min=1e-3)[:, None]
@@ -62,14 +62,21 @@ def vary(fixes: Fixes, rng: np.random.Generator) -> Fixes:
         fixes = thin(fixes, (fixes.seconds + rng.uniform(0, step)) // step)
     if rng.random() < 0.15:
         fixes = _degrade(fixes, rng)
-    space, time = log_uniform(rng, 0.75, 1.35), log_uniform(rng, 0.8, 1.25)
-    if rng.random() < 0.35:
-        space, time = (
-            log_uniform(rng, 0.3, 40),
-            log_uniform(rng, 0.4, 3) * rng.choice([1, 1, log_uniform(rng, 0.3, 20)]),
-        )
+    space, time = log_uniform(rng, 0.85, 1.18), 1.0  # most keep their clock, whose rounding to seconds tells
+    if (change := rng.random()) < 0.28:
+        space = log_uniform(rng, 0.3, 40)
+        time = log_uniform(rng, 0.4, 3) * rng.choice([1, 1, log_uniform(rng, 0.3, 20)])
+    elif change < 0.45:
+        space, time = log_uniform(rng, 0.7, 1.4), log_uniform(rng, 0.8, 1.25)
     reported = None if fixes.reported is None else fixes.reported * np.float32(space / time)
     return replace(fixes, seconds=fixes.seconds * time, xyz=fixes.xyz * space, reported=reported)
+
+
+def rewind(fixes: Fixes) -> Fixes:
+    """The same journeys played backwards."""
+    back = fixes.take(np.arange(len(fixes))[::-1])
+    reported = None if back.reported is None else -back.reported
+    return Fixes(back.keys[::-1], len(back.keys) - 1 - back.track, -back.seconds, back.xyz, reported)
 
 
 def _degrade(fixes: Fixes, rng: np.random.Generator) -> Fixes:
