@@ -116,7 +116,7 @@ class Assembler:
             left = np.where(not blank and len(self.new_rows) and self._inherited(field), left, -1)
         source = source.copy()
         source[self.new_rows] = left[self.new_gap]
-        return take(values, source, allow_fill=True)
+        return values.take(source, allow_fill=True)
 
     def _inherited(self, field: Field) -> np.ndarray | bool:
         """For each gap, whether its new rows take the anchor's value. No measurement is ever invented."""
