@@ -1,6 +1,7 @@
 """The mathematics against closed forms, and the bundled model on real tracks."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,6 +135,15 @@ def test_a_saved_model_loads_and_shows_in_the_provenance(tmp_path):
     diffvec.load_model().save(tmp_path / "copy.safetensors")
     filled = track([0, 120], [0, 100], crs=METRES).diffvec.recover(every="1min", model=tmp_path / "copy.safetensors")
     assert filled.recovery_model[1] == diffvec.load_model().label
+
+
+def test_a_model_saved_in_format_1_gives_the_same_points():
+    """A tiny network, with random weights. These points are what release 0.1.0 makes with it."""
+    seconds = np.r_[0:200:10, 240:400:10]
+    frame = track(seconds, 4 * seconds, 90 * np.sin(seconds / 50))
+    filled = new_rows(frame.diffvec.recover(history=False, model=Path(__file__).parent / "data/format_1.safetensors"))
+    expected = [[36.01, -4.11, 14.64], [78.13, -12.6, 12.82], [123.42, -21.69, 14.52], [160.59, -25.7, 16.42]]
+    assert np.c_[xy(filled) - xy(frame)[19], filled.error_radius_m] == pytest.approx(np.array(expected), abs=0.02)
 
 
 def newer(data):
