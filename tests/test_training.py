@@ -32,6 +32,13 @@ def test_training_is_seeded(train, tmp_path):
     assert weights_of(tmp_path / "a") == weights_of(tmp_path / "b") != weights_of(tmp_path / "c")
 
 
+def test_training_carries_on_from_a_saved_model(train, tmp_path):
+    assert train("a") == train("b", "--model", str(tmp_path / "a")) == 0
+    first, further = (diffvec.load_model(tmp_path / name).report for name in "ab")
+    assert further["examples"] == 2 * first["examples"]
+    assert further["validation_error"] < first["validation_error"]
+
+
 def test_a_stopped_run_carries_on(train, tmp_path, monkeypatch):
     write, rounds = loop.write_checkpoint, []
 

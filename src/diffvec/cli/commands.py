@@ -74,6 +74,7 @@ def finetune(args: Namespace) -> None:
 def train(args: Namespace) -> None:
     from diffvec.frames.options import as_budget
     from diffvec.model.devices import find_device
+    from diffvec.model.weights import load_model
     from diffvec.training import recipes
     from diffvec.training.worlds import read_sets
 
@@ -84,9 +85,9 @@ def train(args: Namespace) -> None:
     plan = recipes.plan_for(device, args.rounds, args.seed)
     if args.budget:
         plan = replace(plan, seconds=as_budget(args.budget))
-    model = recipes.train(
-        list(read_sets(args.data).values()), args.output.stem, plan, device, checkpoint, args.progress
-    )
+    base = load_model(args.model) if args.model else None
+    sets = list(read_sets(args.data).values())
+    model = recipes.train(sets, base, args.output.stem, plan, device, checkpoint, args.progress)
     model.save(args.output)
     checkpoint.unlink(missing_ok=True)
     print(f"Wrote {args.output} ({model.label}): {model.report}")

@@ -24,7 +24,7 @@ SUMMARIES = {
     "gaps": "list the gaps as CSV, without filling them",
     "evaluate": "hide real fixes and measure each method's error",
     "finetune": "adapt the model to your tracks",
-    "train": "train a model from the start",
+    "train": "train a model on whole data sets",
 }
 
 
@@ -72,6 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--by", choices=["gap_length"], help="split the result")
     finetune.add_argument("--budget", default="2min", help="how long to train (default: 2min)")
     train.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds <set>/train.parquet")
+    train.add_argument("--model", type=Path, help="train this saved model further (default: start afresh)")
     train.add_argument("--rounds", type=int, default=112, help="length of the run (default: 112)")
     train.add_argument("--budget", help="end sooner, within this time; the run then depends on the machine's speed")
     return parser

@@ -34,9 +34,15 @@ def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
 
 
 def train(
-    sets: Sequence[Fixes], name: str, plan: Plan, device: torch.device, checkpoint: Path | None, progress: bool | None
+    sets: Sequence[Fixes],
+    base: Model | None,
+    name: str,
+    plan: Plan,
+    device: torch.device,
+    checkpoint: Path | None,
+    progress: bool | None,
 ) -> Model:
-    """A new model. One track in twenty of each set is kept aside to validate on."""
+    """A new model, or `base` trained further. One track in twenty of each set is kept aside to validate on."""
     aside = [np.arange(len(fixes.keys)) % 20 == 0 for fixes in sets]
 
     def draw(number: int, validating: bool = False) -> list[Columns]:
@@ -54,11 +60,14 @@ def train(
     task = Task(draw, Objective(device), validation_error, concatenate([part for parts in drawn for part in parts]))
     with torch.random.fork_rng([]):
         torch.manual_seed(plan.seed)
-        network = Network(Config())
+        network = copy.deepcopy(base.network) if base else Network(Config())
+    if base:
+        # The full rate would undo much of what it knows, and it is not bettered until the rate has nearly run out.
+        plan = replace(plan, rate=0.6 * plan.rate, patience=plan.rounds)
     state = fit(network, task, plan, device, checkpoint, progress)
     report = {
         "seed": plan.seed,
-        "examples": state.round * plan.steps * plan.batch,
+        "examples": state.round * plan.steps * plan.batch + (base.report.get("examples", 0) if base else 0),
         "validation_error": state.best_error,
     }
     return Model(network, name, report)
