@@ -89,13 +89,16 @@ def keep_at_rest(frames: Any, context: Any, lag: Any, knots: Any) -> None:
 
 
 @kernel
-def place_on_knots(frames: Any, knots: Any, gap: Any, share: Any, xyz: Any, radius: Any) -> None:
-    spans = knots.shape[1] - 1
-    for i in range(len(gap)):
-        frame, left = frames[gap[i]], min(int(share[i] * spans), spans - 1)
-        a, b, s = knots[gap[i], left], knots[gap[i], left + 1], share[i] * spans - left
-        x, y = frame.scale * (a[0] + s * (b[0] - a[0])), frame.scale * (a[1] + s * (b[1] - a[1]))
-        for axis in range(3):
-            prior = frame.start[axis] + share[i] * (frame.end[axis] - frame.start[axis])
-            xyz[i, axis] = prior + x * frame.x[axis] + y * frame.y[axis]
-        radius[i] = frame.scale * math.exp(a[2] + s * (b[2] - a[2]))
+def place_on_knots(frames: Any, knots: Any, spans: Any, share: Any, xyz: Any, radius: Any) -> None:
+    """Fill in each gap's span of the points."""
+    legs = knots.shape[1] - 1
+    for g in range(len(frames)):
+        frame = frames[g]
+        for i in range(spans[g, 0], spans[g, 1]):
+            left = min(int(share[i] * legs), legs - 1)
+            a, b, s = knots[g, left], knots[g, left + 1], share[i] * legs - left
+            x, y = frame.scale * (a[0] + s * (b[0] - a[0])), frame.scale * (a[1] + s * (b[1] - a[1]))
+            for axis in range(3):
+                prior = frame.start[axis] + share[i] * (frame.end[axis] - frame.start[axis])
+                xyz[i, axis] = prior + x * frame.x[axis] + y * frame.y[axis]
+            radius[i] = frame.scale * math.exp(a[2] + s * (b[2] - a[2]))

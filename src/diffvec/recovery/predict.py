@@ -25,6 +25,7 @@ from diffvec.recovery.inputs import Source, build_windows
 from diffvec.recovery.kernels import core_count, in_parallel, scramble, slices
 
 CPU_BATCH, GPU_BATCH = 1024, 8192
+NEIGHBOURHOOD = 256.0  # metres; gaps this close are taken together, while their passages are in the cache
 DRAW_PENALTY = 1.2  # a drawn path's radius grows by this much of its distance from the best estimate
 
 
@@ -49,21 +50,22 @@ def predict(predictor: Predictor, fixes: Fixes, wanted: Wanted) -> Prediction:
     shape = predictor.draws, len(wanted.share)
     result = Prediction(np.empty((*shape, 3)), np.empty(shape), np.empty(len(wanted.gaps), np.int8))
     network, on_cpu = predictor.model.on(predictor.device), predictor.device.type == "cpu"
-    batches = slices(len(wanted.gaps), CPU_BATCH if on_cpu else GPU_BATCH)
+    by_place = np.argsort((fixes.xyz[wanted.gaps.anchor] // NEIGHBOURHOOD) @ [2.0**32, 2.0**16, 1], kind="stable")
+    batches = [by_place[part] for part in slices(len(by_place), CPU_BATCH if on_cpu else GPU_BATCH)]
+    bounds = np.searchsorted(wanted.gap, np.arange(len(wanted.gaps) + 1))
     fixes.thrown, fixes.velocity  # noqa: B018 - worked out once, not by every thread
     bar = progress_bar(
         predictor.progress, total=len(wanted.gaps), unit="gap", delay=0 if predictor.progress else 2, leave=False
     )
 
-    def run(batch: slice) -> None:
+    def run(batch: np.ndarray) -> None:
         frames, windows = build_windows(fixes, wanted.gaps.take(batch), predictor.sources)
         real, own = windows.traits[..., 0], windows.traits[..., OWN]
         result.history[batch] = real.max(1) + (real - own).max(1)
-        points = slice(*np.searchsorted(wanted.gap, [batch.start, batch.stop]))
-        gap, share = wanted.gap[points] - batch.start, wanted.share[points]
+        spans = np.stack([bounds[batch], bounds[batch + 1]], 1)
         with torch.inference_mode():
             for draw, knots in enumerate(_paths(predictor, network, windows, frames)):
-                place_on_knots(frames, knots, gap, share, result.xyz[draw, points], result.radius[draw, points])
+                place_on_knots(frames, knots, spans, wanted.share, result.xyz[draw], result.radius[draw])
         bar.update(len(frames))
 
     with bar, one_thread_each():
