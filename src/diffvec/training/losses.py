@@ -73,7 +73,7 @@ class Objective:
 
 
 def _length_score(posterior: Posterior, truth: Tensor, chord: Tensor) -> Tensor:
-    """The scaled CRPS (Bolin and Wallin, 2023) of the drawn paths' lengths.
+    """The scaled CRPS of the drawn paths' lengths.
 
     Waves that only match the truth's spread swing to and fro where a mover stops, and make the path too long.
     """
