@@ -69,7 +69,9 @@ class Objective:
         noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
         state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
         posterior = network.denoise(Windows(*(column[some] for column in windows)), state)
-        return (0.2 * posterior.surprisal(truth) + 0.02 * _length_score(posterior, truth, windows.gap[some, :1])).mean()
+        return (
+            0.2 * posterior.surprisal(truth) + 0.035 * _length_score(posterior, truth, windows.gap[some, :1])
+        ).mean()
 
 
 def _length_score(posterior: Posterior, truth: Tensor, chord: Tensor) -> Tensor:
