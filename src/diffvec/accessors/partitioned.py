@@ -61,7 +61,7 @@ class DaskAccessor:
         rows = _boxed(tracks, len).repartition(npartitions=1)
         contributions = _boxed(tracks, partial(_contribution, roles), rows).repartition(npartitions=1)
         history = _boxed(contributions, partial(gather, archive=as_archive(options.history, roles)))
-        return tracks.map_partitions(partial(_with_history, job, replace(options, history=None)), history, **mapping)
+        return tracks.map_partitions(partial(_with_history, job, replace(options, history=False)), history, **mapping)
 
 
 def _boxed(collection: Any, work: Callable[..., object], *shared: Any) -> Any:

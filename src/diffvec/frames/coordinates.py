@@ -77,7 +77,7 @@ def read_coordinates(frame: gpd.GeoDataFrame) -> Coordinates:
     return as_coordinates(*_point_coordinates(np.asarray(geometry), name), crs, name)
 
 
-def as_coordinates(x: np.ndarray, y: np.ndarray, z: np.ndarray | None, crs: pyproj.CRS, name: Any) -> Coordinates:
+def as_coordinates(x: np.ndarray, y: np.ndarray, z: np.ndarray, crs: pyproj.CRS, name: Any) -> Coordinates:
     missing = ~np.isfinite(x + y)
     x[missing] = y[missing] = np.nan
     if crs.is_geographic and (count := np.count_nonzero((abs(y) > 90) | (abs(x) > 360))):
@@ -93,10 +93,10 @@ def as_coordinates(x: np.ndarray, y: np.ndarray, z: np.ndarray | None, crs: pypr
             f"{count:,} points in {name!r} lie outside the CRS {crs.name!r}. "
             "Give the right one with set_crs(..., allow_override=True)."
         )
-    return Coordinates(crs, x, y, z, lon, lat)
+    return Coordinates(crs, x, y, None if np.isnan(z).all() else z, lon, lat)
 
 
-def _point_coordinates(geometry: np.ndarray, name: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+def _point_coordinates(geometry: np.ndarray, name: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     others = geometry[shapely.get_type_id(geometry) > 0]
     if len(others := others[~shapely.is_empty(others)]):
         raise DiffvecError(
@@ -107,4 +107,4 @@ def _point_coordinates(geometry: np.ndarray, name: Any) -> tuple[np.ndarray, np.
     x, y, z = axes = np.full((3, len(geometry)), np.nan)
     for axis, values in zip(axes, found.T, strict=True):
         axis[rows] = values
-    return x, y, None if np.isnan(z).all() else z
+    return x, y, z

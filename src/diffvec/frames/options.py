@@ -44,13 +44,13 @@ class Options:
             raise TypeError(f"Unknown option {min(unknown)!r}. The options are {sorted(known)}.")
         rest = {name: value for name, value in given.items() if name not in role_names}
         rest |= {name: as_duration(rest[name], name) for name in ("every", "max_gap") if name in rest}
+        if rest.get("history", True) is None:
+            rest["history"] = False
         return Options(roles=Roles(**{name: given[name] for name in role_names & given.keys()}), **rest)
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise DiffvecError(f"method={self.method!r} is not known. Use one of {list(METHODS)}.")
-        if self.history is None:
-            object.__setattr__(self, "history", False)
         if isinstance(self.history, str) and self.history != "own":
             raise DiffvecError(f"history={self.history!r} is not known. Use True, False, 'own', or more tracks.")
         check_count(self.steps, "steps", 1, MOST_STEPS)

@@ -54,10 +54,7 @@ class Part:
             axes.append(np.array([column.to_numpy() for column in table.columns[-3:]]))
             tables.append(conform(table.select(range(table.num_columns - 3)), schema).combine_chunks())
         x, y, z = np.concatenate(axes, 1)
-        table, places = (
-            pa.concat_tables(tables),
-            as_coordinates(x, y, None if np.isnan(z).all() else z, self.crs, "geometry"),
-        )
+        table, places = pa.concat_tables(tables), as_coordinates(x, y, z, self.crs, "geometry")
         if whole:
             return parse_tracks(to_frame(table, x, y, places.z, self.crs), roles, places)
         return parse_tracks(to_pandas(table), replace(roles, speed=False), places)

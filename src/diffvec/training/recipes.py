@@ -48,22 +48,26 @@ def train(
     def draw(number: int, validating: bool = False) -> list[Columns]:
         rng, which = np.random.default_rng([plan.seed, validating, number]), number % len(sets)
         world, eligible = vary(sets[which], rng), aside[which] == validating
-        if validating or rng.random() > REWOUND:
-            return draw_examples(world, eligible, 400 if validating else 1500, rng)
-        parts = draw_examples(rewind(world), eligible[::-1], 1500, rng)
-        for part in parts:
-            backwards = unpack(part)[0].gap[:, 4]
-            backwards[:] = 1 - backwards
+        rewound = not validating and rng.random() <= REWOUND
+        if rewound:
+            world, eligible = rewind(world), eligible[::-1]
+        parts = draw_examples(world, eligible, 400 if validating else 1500, rng)
+        if rewound:
+            for part in parts:
+                backwards = unpack(part)[0].gap[:, 4]
+                backwards[:] = 1 - backwards
         return parts
 
     drawn = in_parallel(lambda number: draw(number, True), range(6 * len(sets)))
     task = Task(draw, Objective(device), validation_error, concatenate([part for parts in drawn for part in parts]))
-    with torch.random.fork_rng([]):
-        torch.manual_seed(plan.seed)
-        network = copy.deepcopy(base.network) if base else Network(Config())
     if base:
+        network = copy.deepcopy(base.network)
         # The full rate would undo much of what it knows, and it is not bettered until the rate has nearly run out.
         plan = replace(plan, rate=0.6 * plan.rate, patience=plan.rounds)
+    else:
+        with torch.random.fork_rng([]):
+            torch.manual_seed(plan.seed)
+            network = Network(Config())
     state = fit(network, task, plan, device, checkpoint, progress)
     report = {
         "seed": plan.seed,
