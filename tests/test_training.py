@@ -1,8 +1,10 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import torch
 
 import diffvec
 from diffvec.cli import main
@@ -51,6 +53,23 @@ def test_a_stopped_run_carries_on(train, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "write_checkpoint", stop_after_first)
     assert train("a") == 130 and train("a") == 0
     assert rounds == [1, 2] and not (tmp_path / "a.checkpoint").exists()
+
+
+def test_a_run_that_its_budget_cuts_short_counts_only_the_examples_it_saw(train, tmp_path, monkeypatch):
+    ticks = iter(range(1000))
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    assert train("a", "--budget", "7s") == 0
+    assert diffvec.load_model(tmp_path / "a").report["examples"] == 5 * 64
+
+
+def test_the_pool_draws_its_latest_examples_by_their_odds():
+    pool = loop.Pool([torch.zeros(0)], 4, lambda batch: batch[0])
+    torch.manual_seed(0)
+    for added, kept in (([1.0, 2.0], [1, 2]), ([3.0, 4.0, 5.0], [2, 3, 4, 5])):
+        pool.add([[torch.tensor(added).numpy()]])
+        values, counts = pool.batch(50_000)[0].unique(return_counts=True)
+        assert values.tolist() == kept
+        assert (counts / 50_000).tolist() == pytest.approx([odds / sum(kept) for odds in kept], abs=0.01)
 
 
 def test_training_needs_no_geospatial_library():

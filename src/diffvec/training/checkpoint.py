@@ -21,6 +21,7 @@ class Progress:
     best_error: float
     stale: int  # rounds since the best
     best: dict[str, Tensor]
+    skipped: int = 0  # steps of the counted rounds that were not taken, as when time ran out
 
 
 def write_checkpoint(path: Path, network: nn.Module, optimiser: Optimiser, state: Progress) -> None:

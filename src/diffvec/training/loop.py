@@ -50,6 +50,7 @@ class Task:
     loss: Measure
     error: Measure  # one value an example
     validation: Columns
+    odds: Callable[[Sequence[Tensor]], Tensor] = lambda batch: batch[0].new_ones(len(batch[0]))  # of being trained on
 
 
 @one_thread_each()
@@ -71,7 +72,7 @@ def fit(
     else:
         error = _validate(network, task, validation)
         state = Progress(0, error, error, 0, copy.deepcopy(network.state_dict()))
-    pool = Pool(validation, plan.pool)
+    pool = Pool(validation, plan.pool, task.odds)
     step = optimiser.stepper(lambda: task.loss(network, pool.batch(plan.batch)))
     bar = progress_bar(
         progress,
@@ -90,6 +91,8 @@ def fit(
                 done = max(taken / (plan.rounds * plan.steps), (time.monotonic() - started) / plan.seconds)
                 if done < 1 and pool.added:
                     step(min((taken + 1) / 50, 1, (1 - done) / 0.7))
+                else:
+                    state.skipped += 1
             state.round += 1
             error = _validate(network, task, validation)
             state.stale += done > 0.3
@@ -124,21 +127,23 @@ def _prefetch(draw: Callable[[int], list[Columns]], first: int, plan: Plan) -> A
 
 
 class Pool:
-    """The latest examples, in a ring."""
+    """The latest examples, in a ring, drawn by their odds."""
 
-    def __init__(self, like: list[Tensor], size: int) -> None:
+    def __init__(self, like: list[Tensor], size: int, odds_of: Callable[[Sequence[Tensor]], Tensor]) -> None:
         self.columns = [column.new_empty(size, *column.shape[1:]) for column in like]
-        self.size, self.added = size, 0
-        self.filled = torch.zeros((), dtype=torch.long, device=like[0].device)
+        self.size, self.added, self.odds_of = size, 0, odds_of
+        self.odds, self.ladder = torch.zeros(2, size, dtype=torch.float64, device=like[0].device)
 
     def add(self, parts: list[Columns]) -> None:
         for part in parts:
-            rows = torch.arange(self.added, self.added + len(part[0]), device=self.filled.device) % self.size
-            for column, values in zip(self.columns, part, strict=True):
-                column[rows] = torch.as_tensor(values, device=rows.device)
+            rows = torch.arange(self.added, self.added + len(part[0]), device=self.odds.device) % self.size
+            tensors = [torch.as_tensor(values, device=rows.device) for values in part]
+            for column, values in zip(self.columns, tensors, strict=True):
+                column[rows] = values
+            self.odds[rows] = self.odds_of(tensors).double()
             self.added += len(rows)
-        self.filled.fill_(min(self.added, self.size))
+        torch.cumsum(self.odds, 0, out=self.ladder)  # in place, where a CUDA graph will look for it
 
     def batch(self, size: int) -> list[Tensor]:
-        rows = torch.randint(2**40, (size,), device=self.filled.device) % self.filled
+        rows = torch.searchsorted(self.ladder, (1 - self.ladder.new_empty(size).uniform_()) * self.ladder[-1])
         return [column[rows] for column in self.columns]

@@ -17,6 +17,7 @@ from diffvec.training.examples import Answers, unpack
 
 COVERAGE = 0.9
 CHAIN_SHARE = 6  # one example in this many also trains a noisy step
+CHAIN_WEIGHT = 0.3  # at 1, the noise in its gradient drowns what the positions teach
 LENGTH_DRAWS = 6
 WORST = 12.0  # errors beyond this many usual ones count only by their logarithm
 
@@ -45,6 +46,15 @@ def validation_error(network: Network, batch: Sequence[Tensor]) -> Tensor:
     return _relative_error(_errors(network(windows), answers)[0], answers)
 
 
+def odds(batch: Sequence[Tensor]) -> Tensor:
+    """How often to train on each example. The loss divides by it, so that only the gradient's noise changes.
+
+    A few gaps that stray far from the line make most of that noise, and drawing them more often halves it.
+    """
+    answers = unpack(batch)[1]
+    return _relative_error(answers.offsets.norm(dim=-1), answers) + 0.35
+
+
 class Objective:
     def __init__(self, device: torch.device) -> None:
         self.eta = torch.tensor(SCHEDULE.eta, device=device)
@@ -55,11 +65,12 @@ class Objective:
         errors, log_radius = _errors(estimate, answers)
         metre = (-windows.gap[:, 1:2]).exp()
         # Against the radius, an easy gap matters as much as a hard one.
-        against_radius = _tame(errors / (log_radius.detach().exp() + 0.5 * metre)).mean()
+        against_radius = _tame(errors / (log_radius.detach().exp() + 0.5 * metre)).mean(1)
         excess = (errors.detach() + 0.02 * metre).log() - log_radius
-        pinball = torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess).mean()
-        chain = self._chain_loss(network, windows, answers, estimate)
-        return _relative_error(errors, answers).mean() + 0.4 * against_radius + 0.5 * pinball + chain
+        pinball = torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess).mean(1)
+        first = _relative_error(errors, answers) + 0.4 * against_radius + 0.5 * pinball
+        chain, rarity = self._chain_loss(network, windows, answers, estimate), 1 / odds(batch)
+        return ((first * rarity).mean() + CHAIN_WEIGHT * (chain * rarity[: len(chain)]).mean()) / rarity.mean()
 
     def _chain_loss(self, network: Network, windows: Windows, answers: Answers, first: Estimate) -> Tensor:
         some = slice(0, max(len(windows.gap) // CHAIN_SHARE, 1))
@@ -69,9 +80,7 @@ class Objective:
         noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
         state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
         posterior = network.denoise(Windows(*(column[some] for column in windows)), state)
-        return (
-            0.2 * posterior.surprisal(truth) + 0.035 * _length_score(posterior, truth, windows.gap[some, :1])
-        ).mean()
+        return 0.2 * posterior.surprisal(truth) + 0.035 * _length_score(posterior, truth, windows.gap[some, :1])
 
 
 def _length_score(posterior: Posterior, truth: Tensor, chord: Tensor) -> Tensor:

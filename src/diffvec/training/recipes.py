@@ -18,11 +18,13 @@ from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.kernels import core_count, in_parallel
 from diffvec.training.examples import concatenate, draw_examples, unpack
 from diffvec.training.loop import Columns, Plan, Task, fit
-from diffvec.training.losses import Objective, validation_error
+from diffvec.training.losses import Objective, odds, validation_error
 from diffvec.training.worlds import rewind, vary
 
 FEWEST_VALIDATION_GAPS = 50
 REWOUND = 0.3  # share of worlds played backwards, so that a small set is harder to learn by heart
+SIZE_POWER = 0.25  # a set is drawn by this power of its size, so that a small one does not set the radius for all
+GOLDEN = (5**0.5 - 1) / 2  # steps of this length take the sets in turn, each by its share
 
 
 def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
@@ -30,7 +32,7 @@ def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
         return Plan(
             rounds, steps=300, batch=4096, draws=30, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
         )
-    return Plan(rounds, steps=300, batch=1024, draws=20, pool=600_000, rate=2.5e-3, seed=seed)
+    return Plan(rounds, steps=300, batch=1024, draws=30, pool=600_000, rate=2.5e-3, seed=seed)
 
 
 def train(
@@ -44,9 +46,11 @@ def train(
 ) -> Model:
     """A new model, or `base` trained further. One track in twenty of each set is kept aside to validate on."""
     aside = [np.arange(len(fixes.keys)) % 20 == 0 for fixes in sets]
+    shares = np.cumsum([len(fixes) ** SIZE_POWER for fixes in sets])
 
     def draw(number: int, validating: bool = False) -> list[Columns]:
-        rng, which = np.random.default_rng([plan.seed, validating, number]), number % len(sets)
+        rng = np.random.default_rng([plan.seed, validating, number])
+        which = number % len(sets) if validating else int(np.searchsorted(shares, number * GOLDEN % 1 * shares[-1]))
         world, eligible = vary(sets[which], rng), aside[which] == validating
         rewound = not validating and rng.random() <= REWOUND
         if rewound:
@@ -59,7 +63,8 @@ def train(
         return parts
 
     drawn = in_parallel(lambda number: draw(number, True), range(6 * len(sets)))
-    task = Task(draw, Objective(device), validation_error, concatenate([part for parts in drawn for part in parts]))
+    validation = concatenate([part for parts in drawn for part in parts])
+    task = Task(draw, Objective(device), validation_error, validation, odds)
     if base:
         network = copy.deepcopy(base.network)
         # The full rate would undo much of what it knows, and it is not bettered until the rate has nearly run out.
@@ -69,9 +74,10 @@ def train(
             torch.manual_seed(plan.seed)
             network = Network(Config())
     state = fit(network, task, plan, device, checkpoint, progress)
+    examples = (state.round * plan.steps - state.skipped) * plan.batch
     report = {
         "seed": plan.seed,
-        "examples": state.round * plan.steps * plan.batch + (base.report.get("examples", 0) if base else 0),
+        "examples": examples + (base.report.get("examples", 0) if base else 0),
         "validation_error": state.best_error,
     }
     return Model(network, name, report)
@@ -96,7 +102,7 @@ def finetune(
     network = copy.deepcopy(base.network)
     left = max(seconds - (time.monotonic() - started), 1e-3)
     plan = Plan(10**6, steps=40, draws=2, pool=100_000, rate=3e-4, patience=15, seconds=left, seed=seed)
-    task = Task(draw, Objective(device), validation_error, concatenate(drawn))
+    task = Task(draw, Objective(device), validation_error, concatenate(drawn), odds)
     state = fit(network, task, plan, device, progress=progress)
     report = {"before": state.first_error, "after": state.best_error, "validation_gaps": len(task.validation[0])}
     return Model(network, name if state.best_error < state.first_error else base.name, report)
