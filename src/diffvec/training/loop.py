@@ -38,6 +38,7 @@ class Plan:
     draws: int = 5  # calls for fresh examples in a round
     pool: int = 200_000
     rate: float = 3e-3
+    fall: float = 1.0  # the power of the rate's fall; a higher one spends longer at low rates
     patience: int = 40  # rounds without a better validation error, counted once the rate has begun to fall
     seconds: float = float("inf")  # the rate falls to zero by whichever of `rounds` and `seconds` comes first
     threads: int = 1  # that make examples
@@ -90,7 +91,7 @@ def fit(
             for taken in range(state.round * plan.steps, (state.round + 1) * plan.steps):
                 done = max(taken / (plan.rounds * plan.steps), (time.monotonic() - started) / plan.seconds)
                 if done < 1 and pool.added:
-                    step(min((taken + 1) / 50, 1, (1 - done) / 0.7))
+                    step(min((taken + 1) / 50, 1, ((1 - done) / 0.7) ** plan.fall))
                 else:
                     state.skipped += 1
             state.round += 1

@@ -68,7 +68,7 @@ def train(
     if base:
         network = copy.deepcopy(base.network)
         # The full rate would undo much of what it knows, and it is not bettered until the rate has nearly run out.
-        plan = replace(plan, rate=0.6 * plan.rate, patience=plan.rounds)
+        plan = replace(plan, rate=0.6 * plan.rate, fall=2, patience=plan.rounds)
     else:
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
