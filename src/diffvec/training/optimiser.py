@@ -3,11 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from diffvec.model.mvformer import BFLOAT16
+
 WARM_UP = 3  # steps taken in the ordinary way before a graph is captured
+MOMENTUM, DECAY = 0.95, 0.05
+
+
+class Muon(torch.optim.Optimizer):
+    """torch's own always works in bfloat16, which is twenty times as slow on a CPU that has to emulate it."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for matrix in (each for each in group["params"] if each.grad is not None):
+                momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+                update = _orthogonal(matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM))
+                as_adamw = 0.2 * max(matrix.shape) ** 0.5
+                matrix.mul_(1 - group["lr"] * DECAY).sub_(update, alpha=group["lr"] * as_adamw)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by five of Keller Jordan's Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    x = (matrix / matrix.norm().clamp(min=1e-7)).to(torch.bfloat16 if BFLOAT16 or matrix.is_cuda else matrix.dtype)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
 
 
 class Optimiser:
@@ -19,7 +47,7 @@ class Optimiser:
         matrices = [p for name, p in named.items() if name in hidden]
         rest = [p for name, p in named.items() if name not in hidden]
         self.parts = [
-            torch.optim.Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            Muon(matrices, {"lr": rate}),
             torch.optim.AdamW(
                 rest, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0.01, fused=True, capturable=self.on_gpu
             ),
