@@ -52,6 +52,29 @@ def test_a_hidden_fix_cannot_reach_its_own_estimate(name, bend):
     assert np.array_equal(xy(HOLES.diffvec.recover(every=None, history=leak)), xy(HOLES.diffvec.recover(every=None)))
 
 
+def ferry(leaves, start=0, seed=0):
+    """Two hours, in which it waits at one berth, crosses by a dogleg in 20 minutes, and waits at the other."""
+    seconds = np.arange(0, 7200, 30)
+    along = np.interp(seconds, [leaves, leaves + 1200], [0, 6000])
+    noise = np.random.default_rng(seed).normal(0, 0.7, (2, len(seconds)))
+    return track(start + seconds, along + noise[0], 1500 - abs(along - 3000) / 2 + noise[1], track=seed)
+
+
+def test_a_ferry_whose_gap_begins_at_its_berth_leaves_in_time_to_arrive():
+    truth, hidden = ferry(2400), np.isin(np.arange(240), np.arange(45, 112))
+    others = pd.concat([ferry(2400 + 150 * n, start=-86_400 * n, seed=n) for n in range(1, 6)])
+    filled = masked(truth, hidden).diffvec.recover(every=None, history=others)
+    assert filled.distance(truth)[hidden].mean() < 80
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hidden_crossing_between_two_berths_cannot_reach_its_own_estimate(seed):
+    truth = ferry(2400, seed=seed)
+    holes = masked(truth, np.isin(np.arange(240), np.arange(70, 130)))
+    with_copy = holes.diffvec.recover(every=None, history=truth.assign(track=-1))
+    assert np.array_equal(xy(with_copy), xy(holes.diffvec.recover(every=None)))
+
+
 def test_recovered_rows_are_not_history():
     invented = masked(OTHERS, in_bend(OTHERS)).diffvec.recover(every=None, history=dogleg(start=7777))
     assert new_rows(invented).geometry.y.max() > 200

@@ -93,7 +93,7 @@ def read_sides(windows: Windows) -> Sides:
         log_wobble / 2 + 1,
         is_open,
         backwards,
-        found / 8,
+        found.clamp(max=16) / 8,  # models saved by 0.1 and 0.2 never saw more
     ]
     guides = [mean[:, :, :GUIDING_SLOTS].flatten(1, 2), reported.flatten(1, 2), along[:, 0] / 4]
     return Sides(features, torch.stack(gap, 1), torch.cat(guides, 1), wobble)

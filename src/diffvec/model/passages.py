@@ -15,7 +15,8 @@ from diffvec.model.mvformer import Linear
 BLENDS = 4
 PROBES = slice(3, 12, 4)  # the knots at which routes are compared
 BANDWIDTHS = (0.015, 0.06, 0.24)  # distances within which two routes count as agreeing
-SLOT_GROUPS = (0, 5, PASSAGES)
+SLOT_GROUPS = (0, 4, 10, 20, PASSAGES)
+CACHED_SLOTS = 4096  # worked on at once by a CPU
 
 
 def squash(x: Tensor) -> Tensor:
@@ -58,7 +59,8 @@ class PassageMixer(nn.Module):
             gap.new_zeros(n, 2 * BLENDS, KNOTS, 2), gap.new_zeros(n, 2, 2), gap.new_zeros(n, self.summary_width)
         )
         for fewer, slots in pairwise(SLOT_GROUPS):
-            if len(rows := ((found > fewer) & (found <= slots)).nonzero()[:, 0]):
+            members = ((found > fewer) & (found <= slots)).nonzero()[:, 0]
+            for rows in filter(len, members.split(n if self.training or gap.is_cuda else CACHED_SLOTS // slots)):
                 some = {
                     name: getattr(windows, name)[:, :slots].index_select(0, rows)
                     for name in ("routes", "misfits", "traits")
@@ -99,9 +101,10 @@ class PassageMixer(nn.Module):
         weights = (self.first_score(hidden) + barred).softmax(1)
 
         # How much weight lies near each route, and how far it is from the weighted mean.
-        flat = even.flatten(2).mT.contiguous()
-        apart = (flat[..., None] - flat[:, :, None]).square().sum(1)
-        support = torch.cat([(1 / (1 + apart / width**2)) @ weights for width in BANDWIDTHS], -1)
+        flat = (even - even[:, :1]).flatten(2)  # near zero, so that the products below keep their precision
+        squares = flat.square().sum(-1, keepdim=True)
+        apart = torch.baddbmm(squares + squares.mT, flat, flat.mT, alpha=-2).clamp_(min=0)
+        support = torch.cat([(apart + width**2).reciprocal_() @ weights * width**2 for width in BANDWIDTHS], -1)
         from_mean = even - (weights[..., None] * even).sum(1, keepdim=True)
         peers = [
             hidden,

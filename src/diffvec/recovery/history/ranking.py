@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from diffvec.recovery.history.follow import arc_at, leg_seconds, position_at, seek, time_at, velocity_at
+from diffvec.recovery.history.index import AT_REST
 from diffvec.recovery.kernels import distance, subroutine
 from diffvec.recovery.windows import in_frame
 
@@ -22,6 +23,7 @@ MATCH = np.dtype(
 )
 WHOLE = -1
 GOOD_COST = 1.0
+AT_ANCHOR, AT_ANCHOR_SHARE = 8.0, 0.015  # a stop this near an anchor is at it: metres, or a share of the gap's scale
 
 
 @subroutine
@@ -33,17 +35,19 @@ def overlaps_gap(frame: Any, early: float, late: float) -> bool:
 def offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loose: int, best: Any) -> float:
     """Put a passage among the gap's best if it earns a place, and return its cost."""
     fixes = index.fixes
+    track = fixes[int(places[0])].track
+    first, last = index.starts[track], index.starts[track + 1] - 1
+    if loose == WHOLE:
+        places = _share_out_stops(fixes, places, frame, first, last)
     seconds = time_at(fixes, places[1]) - time_at(fixes, places[0])
     if (int(places[0]) == int(places[1]) and leg_seconds(fixes, max(places)) > 1.5 * abs(seconds)) or seconds == 0:
         return np.inf  # part of one straight leg
-    track = fixes[int(places[0])].track
-    early = fixes[max(int(min(places)) - 1, index.starts[track])].time
-    late = fixes[min(int(max(places)) + 2, index.starts[track + 1] - 1)].time
+    early, late = fixes[max(int(min(places)) - 1, first)].time, fixes[min(int(max(places)) + 2, last)].time
     meanwhile = overlaps_gap(frame, early, late)
-    if meanwhile and index.keys[track] == frame.key:
+    if meanwhile and (index.keys[track] == frame.key or _rests_at_anchors(fixes, places, frame, first, last)):
         return np.inf  # the gap itself
     length = abs(arc_at(fixes, places[1]) - arc_at(fixes, places[0]))
-    if _is_mostly_a_gap(fixes, places, seconds, length, index.starts[track], index.starts[track + 1] - 1):
+    if _is_mostly_a_gap(fixes, places, seconds, length, first, last):
         return np.inf
     ratio = seconds / frame.seconds
     cost = 0.15 * (ratio < 0) + 0.5 * max(leg_seconds(fixes, places[0]), leg_seconds(fixes, places[1])) / abs(seconds)
@@ -68,6 +72,39 @@ def offer(index: Any, source: int, frame: Any, headings: Any, places: Any, loose
     cost += 0.7 * abs(math.log(abs(ratio)))
     _insert(best, cost, places, source, loose)
     return cost
+
+
+@subroutine
+def _share_out_stops(fixes: Any, places: Any, frame: Any, first: int, last: int) -> tuple[float, float]:
+    """Where a passage stops at an anchor, take in as much of the stop as makes it last as long as the gap.
+
+    So a ferry that is at its berth when the gap begins leaves in time to arrive, and crosses at its usual speed.
+    """
+    start, end = time_at(fixes, places[0]), time_at(fixes, places[1])
+    missing = abs(frame.seconds) - abs(end - start)
+    if abs(missing) < 0.03 * abs(frame.seconds):
+        return places
+    way, near = math.copysign(1, missing * (end - start)), max(AT_ANCHOR, AT_ANCHOR_SHARE * frame.scale)
+    arcs = arc_at(fixes, places[0]), arc_at(fixes, places[1])
+    crawling = 3 * near / (abs(arcs[1] - arcs[0]) + 1) * min(abs(end - start), abs(frame.seconds))
+    before = abs(time_at(fixes, seek(fixes, places[0], first, last, arcs[0] - way * near, True)) - start)
+    after = abs(time_at(fixes, seek(fixes, places[1], first, last, arcs[1] + way * near, True)) - end)
+    before, after = max(before - crawling, 0.0), max(after - crawling, 0.0)
+    if before + after == 0:
+        return places
+    share = way * min(abs(missing) / (before + after), 1.0)
+    start, end = start - share * before, end + share * after
+    return seek(fixes, places[0], first, last, start, False), seek(fixes, places[1], first, last, end, False)
+
+
+@subroutine
+def _rests_at_anchors(fixes: Any, places: Any, frame: Any, first: int, last: int) -> bool:
+    """Finds a copy of the track whose anchors the index has dropped, each for being close to the fix before it."""
+    for side in range(1 if frame.open else 2):
+        latest = int(seek(fixes, places[side], first, last, frame.time + side * frame.seconds, False))
+        if distance(fixes[latest].xyz, frame.end if side else frame.start) >= AT_REST:
+            return False
+    return True
 
 
 @subroutine

@@ -19,11 +19,12 @@ from diffvec.recovery.kernels import distance, kernel, subroutine
 from diffvec.recovery.windows import in_frame
 
 STRETCH = 0xFFFFFFFF
-PLENTY, PLENTY_PER_FIX, MOST_PLENTY = 28, 5, 400  # good passages that end the search; a longer gap earns more
-ENOUGH = 10  # good passages that make a wider reach needless
+PLENTY, PLENTY_PER_FIX, MOST_PLENTY = 56, 10, 800  # good passages that end the search; a longer gap earns more
+ENOUGH = 20  # good passages that make a wider reach needless
 MOST_ENTRIES = 50_000  # bounds on the work for one gap at one level
 VISITS = 20  # for each passage wanted
 MOST_LOOSE_VISITS = 64
+MOST_RATIO = 3.5  # between the durations of a passage and its gap
 
 
 @kernel
@@ -117,8 +118,8 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
     if low == high:
         return 0
     entries, fixes, duration = index.entries, index.fixes, abs(frame.seconds)
-    cell = entries[far_low] & ~STRETCH
-    span = int((2.5 * max(frame.chord, frame.expected) + frame.chord) / (2 * REACHES[level])) + 2
+    cell, length = entries[far_low] & ~STRETCH, max(frame.chord, frame.expected)
+    span = int((2.5 * length + frame.chord) / (2 * REACHES[level])) + 2
     good = visits = 0
     middle = far_low
     for turn in range(min(high - low, MOST_ENTRIES)):
@@ -140,10 +141,10 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
         place = _visit(index, level, entry, here)
         if place < 0:
             continue
-        time = time_at(fixes, place)
+        time, arc = time_at(fixes, place), arc_at(fixes, place)
         for way in (-1, 1):
             other = middle - (way < 0 and (middle == far_high or entries[middle] > wanted))
-            partner, mismatch = -1.0, 3.5  # on a lap, the pass whose duration is nearest the gap's
+            partner, mismatch = -1.0, np.inf  # on a lap, the pass whose duration and length are nearest the gap's
             for _ in range(48):
                 if not far_low <= other < far_high or abs(entries[other] - wanted) > span:
                     break
@@ -153,9 +154,12 @@ def _join(index: Any, source: int, level: int, own: Any, frame: Any, headings: A
                 found = _visit(index, level, other, there)
                 other += way
                 ratio = way * (time_at(fixes, found) - time) / duration if found >= 0 else 0.0
-                if ratio > 0 and max(ratio, 1 / ratio) < mismatch:
-                    partner, mismatch = found, max(ratio, 1 / ratio)
-                if ratio > 0.8:
+                if ratio <= 0:
+                    continue
+                fit = math.sqrt(ratio * (abs(arc_at(fixes, found) - arc) + 1) / (length + 1))
+                if max(ratio, 1 / ratio) < MOST_RATIO and max(fit, 1 / fit) < mismatch:
+                    partner, mismatch = found, max(fit, 1 / fit)
+                if fit > 1:
                     break
             if partner >= 0:
                 places = (partner, place) if swapped else (place, partner)
