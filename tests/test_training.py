@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pandas as pd
@@ -9,6 +10,7 @@ import torch
 import diffvec
 from diffvec.cli import main
 from diffvec.training import loop, recipes
+from diffvec.training.optimiser import DECAY, Muon
 
 
 @pytest.fixture
@@ -19,7 +21,8 @@ def train(virginia, tmp_path, monkeypatch):
     columns |= {f"{axis}_e6": (virginia[axis] * 1e6).round().astype(int) for axis in ("lon", "lat")}
     pd.DataFrame(columns).to_parquet(tmp_path / "bay/train.parquet")
     (tmp_path / "bay/dev.parquet").write_text("never opened")
-    monkeypatch.setattr(recipes, "plan_for", lambda _, rounds, seed: loop.Plan(rounds, 12, 64, 1, 20_000, seed=seed))
+    plan = partial(loop.Plan, steps=12, batch=64, paired=True, draws=1, pool=20_000)
+    monkeypatch.setattr(recipes, "plan_for", lambda _, rounds, seed: plan(rounds, seed=seed))
     return lambda name, *more: main(
         ["train", "--data", str(tmp_path), "-o", str(tmp_path / name), "--rounds", "2", *more]
     )
@@ -70,6 +73,19 @@ def test_the_pool_draws_its_latest_examples_by_their_odds():
         values, counts = pool.batch(50_000)[0].unique(return_counts=True)
         assert values.tolist() == kept
         assert (counts / 50_000).tolist() == pytest.approx([odds / sum(kept) for odds in kept], abs=0.01)
+
+
+@pytest.mark.parametrize("shape", [(32, 96), (96, 32)])
+def test_muon_takes_the_steps_that_torchs_takes(shape):
+    torch.manual_seed(0)
+    ours, theirs = (torch.full(shape, 0.1, requires_grad=True) for _ in range(2))
+    reference = torch.optim.Muon([theirs], lr=0.1, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw")
+    optimiser = Muon([ours], {"lr": 0.1})
+    for gradient in torch.randn(3, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        optimiser.step()
+        reference.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - 0.1).norm()
 
 
 def test_training_needs_no_geospatial_library():

@@ -57,7 +57,7 @@ def _steady_loss(network: nn.Module, batch: Sequence[Tensor]) -> Tensor:
 
 def _time_a_step(network: nn.Module, windows: Windows) -> float:
     batch = [torch.as_tensor(column) for column in windows.columns]
-    step = Optimiser(network, RATE).stepper(lambda: network.loss(*batch))
+    step = Optimiser(network, RATE).stepper(lambda: batch, lambda columns: network.loss(*columns), paired=False)
     for _ in range(3):
         step(0.1)
     started, taken = time.process_time(), 0

@@ -81,7 +81,7 @@ def _hide_and_look(
     kinds, rarity = _classify(whole, holes)
     chosen = np.sort(np.argsort(rng.exponential(size=len(kinds)) * rarity)[: min(most, int((1 / rarity).sum()) + 1)])
     holes = Holes(holes.gaps.take(chosen), holes.first[chosen], holes.end[chosen])
-    history = rng.choice(["none", "own", "frame", "all"], p=[0.22, 0.03, 0.17, 0.58])
+    history = rng.choice(["none", "own", "frame", "all"], p=[0.16, 0.03, 0.17, 0.64])
     sources = [] if history == "none" else [Source(build_index(seen), history == "own")]
     frames, windows = build_windows(seen, holes.gaps, sources + [archive] * (history == "all"), padded=True)
     return [([*windows, *_answers(whole, holes, frames, rng)], kinds[chosen])]
@@ -147,6 +147,7 @@ def _weigh(columns: Columns, kinds: np.ndarray) -> Columns:
     members = np.bincount(kinds)[kinds]
     usual = np.maximum(usual, 0.05 * scale / members) + 0.2  # the mean of a few gaps may be small by chance
     weight = count / fixes * members * np.where(kinds % 4 > 0, 0.4, 1)
+    weight *= np.where(windows.traits[:, 0, 0] > 0, 1.5, 1)  # passages leave less error, so a metre of it counts more
     return [
         *windows,
         *answers._replace(weight=weight.astype(np.float32), usual_error=(usual / scale).astype(np.float32)),

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from torch import Tensor, nn
 from diffvec.model.devices import one_thread_each
 from diffvec.progress import progress_bar
 from diffvec.training.checkpoint import Progress, read_checkpoint, write_checkpoint
-from diffvec.training.optimiser import Optimiser
+from diffvec.training.optimiser import Batch, Optimiser
 
 Columns = list[np.ndarray]
 Measure = Callable[[Any, Sequence[Tensor]], Tensor]
@@ -35,6 +36,7 @@ class Plan:
     rounds: int
     steps: int = 100  # in a round
     batch: int = 256
+    paired: bool = False  # work on the halves of a batch side by side; the loss must then draw no random numbers
     draws: int = 5  # calls for fresh examples in a round
     pool: int = 200_000
     rate: float = 3e-3
@@ -52,6 +54,7 @@ class Task:
     error: Measure  # one value an example
     validation: Columns
     odds: Callable[[Sequence[Tensor]], Tensor] = lambda batch: batch[0].new_ones(len(batch[0]))  # of being trained on
+    perturb: Callable[[Batch], Batch] = lambda batch: batch  # before the loss sees it
 
 
 @one_thread_each()
@@ -74,7 +77,8 @@ def fit(
         error = _validate(network, task, validation)
         state = Progress(0, error, error, 0, copy.deepcopy(network.state_dict()))
     pool = Pool(validation, plan.pool, task.odds)
-    step = optimiser.stepper(lambda: task.loss(network, pool.batch(plan.batch)))
+    size = plan.batch // (1 + plan.paired)
+    step = optimiser.stepper(lambda: task.perturb(pool.batch(size)), partial(task.loss, network), plan.paired)
     bar = progress_bar(
         progress,
         total=plan.rounds if plan.seconds == float("inf") else None,

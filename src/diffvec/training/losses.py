@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from diffvec.model.inputs import POINTS, State, Windows
-from diffvec.model.modes import Posterior
 from diffvec.model.mvformer import motion_vectors
 from diffvec.model.network import SCHEDULE, Estimate, Network, at_shares
 from diffvec.model.restraj import forward_process
@@ -55,12 +54,21 @@ def odds(batch: Sequence[Tensor]) -> Tensor:
     return _relative_error(answers.offsets.norm(dim=-1), answers) + 0.35
 
 
+def perturb(batch: Sequence[Tensor]) -> list[Tensor]:
+    """The batch, partly mirrored, and then the chain's levels and noise."""
+    windows, answers = _mirror(*unpack(batch))
+    some = answers.path[: max(len(answers.path) // CHAIN_SHARE, 1)]
+    level = torch.randint(1, SCHEDULE.steps + 1, (len(some),), device=some.device)
+    return [*windows, *answers, level, torch.randn(1 + 2 * LENGTH_DRAWS, *some.shape, device=some.device)]
+
+
 class Objective:
     def __init__(self, device: torch.device) -> None:
         self.eta = torch.tensor(SCHEDULE.eta, device=device)
 
-    def __call__(self, network: Network, batch: Sequence[Tensor]) -> Tensor:
-        windows, answers = _mirror(*unpack(batch))
+    def __call__(self, network: Network, perturbed: Sequence[Tensor]) -> Tensor:
+        *batch, level, noise = perturbed
+        windows, answers = unpack(batch)
         estimate = network(windows)
         errors, log_radius = _errors(estimate, answers)
         metre = (-windows.gap[:, 1:2]).exp()
@@ -69,27 +77,28 @@ class Objective:
         excess = (errors.detach() + 0.02 * metre).log() - log_radius
         pinball = torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess).mean(1)
         first = _relative_error(errors, answers) + 0.4 * against_radius + 0.5 * pinball
-        chain, rarity = self._chain_loss(network, windows, answers, estimate), 1 / odds(batch)
+        chain, rarity = self._chain_loss(network, windows, answers, estimate, level, noise), 1 / odds(batch)
         return ((first * rarity).mean() + CHAIN_WEIGHT * (chain * rarity[: len(chain)]).mean()) / rarity.mean()
 
-    def _chain_loss(self, network: Network, windows: Windows, answers: Answers, first: Estimate) -> Tensor:
-        some = slice(0, max(len(windows.gap) // CHAIN_SHARE, 1))
+    def _chain_loss(
+        self, network: Network, windows: Windows, answers: Answers, first: Estimate, level: Tensor, noise: Tensor
+    ) -> Tensor:
+        some = slice(len(level))
         truth, kappa = answers.path[some], first.kappa[some]
-        level = torch.randint(1, SCHEDULE.steps + 1, (len(truth),), device=truth.device)
         eta = self.eta[level][:, None, None]
-        noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, torch.randn_like(truth))
+        noisy = forward_process(truth, torch.zeros_like(truth), eta, kappa, noise[0])
         state = State(noisy, level.float(), eta, kappa, first.offsets[some, 1:].detach())
         posterior = network.denoise(Windows(*(column[some] for column in windows)), state)
-        return 0.2 * posterior.surprisal(truth) + 0.035 * _length_score(posterior, truth, windows.gap[some, :1])
+        drawn = posterior.draw(*noise[1:].chunk(2))
+        return 0.2 * posterior.surprisal(truth) + 0.035 * _length_score(drawn, truth, windows.gap[some, :1])
 
 
-def _length_score(posterior: Posterior, truth: Tensor, chord: Tensor) -> Tensor:
+def _length_score(drawn: Tensor, truth: Tensor, chord: Tensor) -> Tensor:
     """The scaled CRPS of the drawn paths' lengths.
 
     Waves that only match the truth's spread swing to and fro where a mover stops, and make the path too long.
     """
     step = functional.pad(chord / POINTS, (0, 1))[:, None]
-    drawn = posterior.draw(*torch.randn(2, LENGTH_DRAWS, *truth.shape, device=truth.device))
     lengths, true = (_distance(motion_vectors(offsets), -step).sum(-1) for offsets in (drawn, truth))
     apart = (lengths[:, None] - lengths).abs().sum((0, 1)) / (LENGTH_DRAWS * (LENGTH_DRAWS - 1)) + 1e-5
     return _tame((lengths - true).abs().mean(0) / apart) + apart.log() / 2

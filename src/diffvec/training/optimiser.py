@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -12,6 +13,8 @@ from diffvec.model.mvformer import BFLOAT16
 
 WARM_UP = 3  # steps taken in the ordinary way before a graph is captured
 MOMENTUM, DECAY = 0.95, 0.05
+
+Batch = Sequence[Tensor]
 
 
 class Muon(torch.optim.Optimizer):
@@ -53,8 +56,19 @@ class Optimiser:
             ),
         ]
 
-    def stepper(self, loss: Callable[[], Tensor]) -> Callable[[float], None]:
-        """A function that takes one step, at the given share of the full rate."""
+    def stepper(self, draw: Callable[[], Batch], loss: Callable[[Batch], Tensor], paired: bool) -> Callable[..., None]:
+        """A function that takes one step, at the given share of the full rate, on one batch or a pair of them."""
+        beside = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
+
+        def learn(batch: Batch) -> None:
+            (loss(batch) / (1 + paired)).backward()
+
+        def find_gradient() -> None:
+            other = beside.submit(learn, draw()) if paired else None  # two sum alike in either order, so runs repeat
+            learn(draw())
+            if other:
+                other.result()
+
         share = self.parameters[0].new_zeros(())
         graph, taken = torch.cuda.CUDAGraph() if self.on_gpu else None, 0
 
@@ -63,24 +77,24 @@ class Optimiser:
             share.fill_(value)
             taken += 1
             if graph is None:
-                self._step(loss, share)
+                self._step(find_gradient, share)
             elif taken <= WARM_UP:
                 torch.cuda.synchronize()
                 with torch.cuda.stream(torch.cuda.Stream()):
-                    self._step(loss, share)
+                    self._step(find_gradient, share)
                 torch.cuda.synchronize()
             else:
                 if taken == WARM_UP + 1:
                     with torch.cuda.graph(graph):
-                        self._step(loss, share)
+                        self._step(find_gradient, share)
                 graph.replay()
 
         return step
 
-    def _step(self, loss: Callable[[], Tensor], share: Tensor) -> None:
+    def _step(self, find_gradient: Callable[[], None], share: Tensor) -> None:
         for part in self.parts:
             part.zero_grad()
-        loss().backward()
+        find_gradient()
         with torch.no_grad():
             for parameter in self.parameters:
                 if parameter.grad is not None:

@@ -18,7 +18,7 @@ from diffvec.recovery.fixes import Fixes
 from diffvec.recovery.kernels import core_count, in_parallel
 from diffvec.training.examples import concatenate, draw_examples, unpack
 from diffvec.training.loop import Columns, Plan, Task, fit
-from diffvec.training.losses import Objective, odds, validation_error
+from diffvec.training.losses import Objective, odds, perturb, validation_error
 from diffvec.training.worlds import rewind, vary
 
 FEWEST_VALIDATION_GAPS = 50
@@ -30,9 +30,9 @@ GOLDEN = (5**0.5 - 1) / 2  # steps of this length take the sets in turn, each by
 def plan_for(device: torch.device, rounds: int, seed: int) -> Plan:
     if device.type == "cuda":
         return Plan(
-            rounds, steps=300, batch=4096, draws=30, pool=4_000_000, threads=max(core_count() - 1, 1), seed=seed
+            rounds, steps=300, batch=4096, draws=30, pool=2_000_000, threads=max(core_count() - 1, 1), seed=seed
         )
-    return Plan(rounds, steps=300, batch=1024, draws=30, pool=600_000, rate=2.5e-3, seed=seed)
+    return Plan(rounds, steps=250, batch=1280, paired=True, draws=24, pool=500_000, rate=2.5e-3, seed=seed)
 
 
 def train(
@@ -64,11 +64,11 @@ def train(
 
     drawn = in_parallel(lambda number: draw(number, True), range(6 * len(sets)))
     validation = concatenate([part for parts in drawn for part in parts])
-    task = Task(draw, Objective(device), validation_error, validation, odds)
+    task = Task(draw, Objective(device), validation_error, validation, odds, perturb)
     if base:
         network = copy.deepcopy(base.network)
         # The full rate would undo much of what it knows, and it is not bettered until the rate has nearly run out.
-        plan = replace(plan, rate=0.6 * plan.rate, fall=2, patience=plan.rounds)
+        plan = replace(plan, rate=0.4 * plan.rate, fall=2, patience=plan.rounds)
     else:
         with torch.random.fork_rng([]):
             torch.manual_seed(plan.seed)
@@ -102,7 +102,7 @@ def finetune(
     network = copy.deepcopy(base.network)
     left = max(seconds - (time.monotonic() - started), 1e-3)
     plan = Plan(10**6, steps=40, draws=2, pool=100_000, rate=3e-4, patience=15, seconds=left, seed=seed)
-    task = Task(draw, Objective(device), validation_error, concatenate(drawn), odds)
+    task = Task(draw, Objective(device), validation_error, concatenate(drawn), odds, perturb)
     state = fit(network, task, plan, device, progress=progress)
     report = {"before": state.first_error, "after": state.best_error, "validation_gaps": len(task.validation[0])}
     return Model(network, name if state.best_error < state.first_error else base.name, report)
