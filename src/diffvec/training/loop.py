@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ from diffvec.training.checkpoint import Progress, read_checkpoint, write_checkpo
 from diffvec.training.optimiser import Batch, Optimiser
 
 Columns = list[np.ndarray]
-Measure = Callable[[Any, Sequence[Tensor]], Tensor]
+Measure = Callable[[Any, Batch], Tensor]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Task:
     loss: Measure
     error: Measure  # one value an example
     validation: Columns
-    odds: Callable[[Sequence[Tensor]], Tensor] = lambda batch: batch[0].new_ones(len(batch[0]))  # of being trained on
+    odds: Callable[[Batch], Tensor] = lambda batch: batch[0].new_ones(len(batch[0]))  # of being trained on
     perturb: Callable[[Batch], Batch] = lambda batch: batch  # before the loss sees it
 
 
@@ -134,7 +134,7 @@ def _prefetch(draw: Callable[[int], list[Columns]], first: int, plan: Plan) -> A
 class Pool:
     """The latest examples, in a ring, drawn by their odds."""
 
-    def __init__(self, like: list[Tensor], size: int, odds_of: Callable[[Sequence[Tensor]], Tensor]) -> None:
+    def __init__(self, like: list[Tensor], size: int, odds_of: Callable[[Batch], Tensor]) -> None:
         self.columns = [column.new_empty(size, *column.shape[1:]) for column in like]
         self.size, self.added, self.odds_of = size, 0, odds_of
         self.odds, self.ladder = torch.zeros(2, size, dtype=torch.float64, device=like[0].device)

@@ -56,7 +56,9 @@ class Optimiser:
             ),
         ]
 
-    def stepper(self, draw: Callable[[], Batch], loss: Callable[[Batch], Tensor], paired: bool) -> Callable[..., None]:
+    def stepper(
+        self, draw: Callable[[], Batch], loss: Callable[[Batch], Tensor], paired: bool
+    ) -> Callable[[float], None]:
         """A function that takes one step, at the given share of the full rate, on one batch or a pair of them."""
         beside = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
 
